@@ -1,0 +1,59 @@
+# The runtime needs no LLVM. Its parts are separate targets so that core cannot
+# come to depend on a back end.
+
+set(CMAKE_CXX_STANDARD 20)
+
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+# Debian's CMake package for oneDNN insists on OpenCL, which we do not use.
+find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+
+# The compiler includes this header too.
+add_library(SeqparRuntimeABI INTERFACE)
+target_include_directories(SeqparRuntimeABI INTERFACE include)
+
+# Shared, because artifacts find the functions of the ABI in it.
+add_library(SeqparRuntime SHARED
+  core/ABI.cpp
+  core/Arithmetic.cpp
+  core/Artifact.cpp
+  core/Checkpoint.cpp
+  core/Communicator.cpp
+  core/Context.cpp
+  core/Exchanges.cpp
+  core/Files.cpp
+  core/Forward.cpp
+  core/Lengths.cpp
+  core/Manifest.cpp
+  core/MemoryPool.cpp
+  core/Mesh.cpp
+  core/Plan.cpp
+  core/Safetensors.cpp
+  core/Tensor.cpp)
+target_include_directories(SeqparRuntime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(SeqparRuntime PUBLIC cxx_std_20)
+target_link_libraries(SeqparRuntime
+  PUBLIC SeqparRuntimeABI
+  PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_options(SeqparRuntime PRIVATE LINKER:--no-undefined)
+
+add_library(SeqparRuntimeCpu STATIC
+  cpu/Attention.cpp
+  cpu/AttentionKernel.cpp
+  cpu/CpuDevice.cpp
+  cpu/Matmul.cpp
+  cpu/Rows.cpp)
+# The kernels are too slow to test without optimisation.
+set_source_files_properties(cpu/AttentionKernel.cpp cpu/Rows.cpp
+  PROPERTIES COMPILE_OPTIONS -O3)
+target_include_directories(SeqparRuntimeCpu SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
+target_link_libraries(SeqparRuntimeCpu
+  PUBLIC SeqparRuntime
+  PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${DNNL_LIBRARY})
+
+add_library(SeqparRuntimeMpi STATIC mpi/MpiCommunicator.cpp)
+target_link_libraries(SeqparRuntimeMpi PUBLIC SeqparRuntime MPI::MPI_CXX)

@@ -1,0 +1,331 @@
+//===- ABI.cpp - The C functions that compiled code calls -----------------===//
+
+#include "seqpar-runtime/ABI.h"
+
+#include "core/Arithmetic.h"
+#include "core/Exchanges.h"
+#include "core/Lengths.h"
+#include "core/Plan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+using namespace seqpar::runtime;
+
+/// Runs `body` on the forward, and records its failure. No exception leaves.
+template <typename Body>
+static SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
+                            Body body) noexcept {
+  Forward &forward = unwrap(handle);
+  Status status;
+  try {
+    status = body(forward);
+    if (!status.failed())
+      return SeqparSuccess;
+    // All ranks report a recoverable verdict alike, even one that never got
+    // as far as the op.
+    if (site && !forward.isRecoverable())
+      status = status.within(site);
+  } catch (const std::bad_alloc &) {
+    // Short enough to need no allocation.
+    status = Status("out of memory");
+  } catch (const std::exception &error) {
+    status = Status(error.what());
+  }
+  forward.recordFailure(std::move(status));
+  return SeqparFailure;
+}
+
+static Result<Tensor> getView(const SeqparTensor *tensor) {
+  SEQPAR_LET(dtype, parseDType(tensor->dtype));
+  return Tensor{static_cast<std::byte *>(tensor->data), dtype,
+                Shape(tensor->sizes, tensor->sizes + tensor->rank),
+                Shape(tensor->strides, tensor->strides + tensor->rank)};
+}
+
+static std::span<const int64_t> getList(const Group &group,
+                                        SeqparLengths lengths) {
+  return {lengths, group.ranks.size()};
+}
+
+static std::string substitute(std::string text,
+                              std::span<const int64_t> values) {
+  for (int64_t value : values)
+    if (size_t hole = text.find("{}"); hole != std::string::npos)
+      text.replace(hole, 2, std::to_string(value));
+  return text;
+}
+
+//===----------------------------------------------------------------------===//
+// Memory, results and errors
+//===----------------------------------------------------------------------===//
+
+SeqparStatus seqparAllocate(SeqparForward *forward, SeqparSite site,
+                            int64_t elementBytes, int64_t rank,
+                            const int64_t *sizes, void **data) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(block, state.getDevice().getMemory().allocate(
+                          {sizes, sizes + rank}, elementBytes));
+    *data = block;
+    return success();
+  });
+}
+
+SeqparStatus seqparRelease(SeqparForward *forward, void *data) {
+  return guarded(forward, nullptr, [&](Forward &state) {
+    state.getDevice().getMemory().release(data);
+    return success();
+  });
+}
+
+SeqparStatus seqparParameter(SeqparForward *forward, SeqparSite site,
+                             const char *name, int64_t index, const char *dtype,
+                             int64_t rank, int64_t *sizes, void **data) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(expected, parseDType(dtype));
+    SEQPAR_LET(tensor,
+               state.getWeights().get(substitute(name, {&index, 1}),
+                                      {expected, Shape(sizes, sizes + rank)}));
+    std::ranges::copy(tensor.sizes, sizes);
+    *data = tensor.data;
+    return success();
+  });
+}
+
+SeqparStatus seqparAddResult(SeqparForward *forward,
+                             const SeqparTensor *result) {
+  return guarded(forward, nullptr, [&](Forward &state) {
+    SEQPAR_LET(view, getView(result));
+    if (!view.isContiguous()) {
+      SEQPAR_LET(data, state.getDevice().getMemory().allocate(
+                           view.sizes, getByteWidth(view.dtype)));
+      Tensor packed = Tensor::contiguous(data, view.dtype, view.sizes);
+      SEQPAR_TRY(state.getDevice().copy(view, packed));
+      view = packed;
+    }
+    state.addResult(std::move(view));
+    return success();
+  });
+}
+
+SeqparStatus seqparFail(SeqparForward *forward, SeqparSite site,
+                        const char *message, int64_t count,
+                        const int64_t *values) {
+  return guarded(forward, site, [&](Forward &) {
+    return failure(substitute(message, {values, values + count}));
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Groups and lengths
+//===----------------------------------------------------------------------===//
+
+int64_t seqparGroupRank(SeqparForward *forward, SeqparGroup group) {
+  return unwrap(forward).locate(group).place;
+}
+
+int64_t seqparGroupSize(SeqparForward *forward, SeqparGroup group) {
+  return unwrap(forward).locate(group).size;
+}
+
+int64_t seqparTotalLength(SeqparForward *forward, SeqparGroup group,
+                          SeqparLengths lengths) {
+  return sumLengths({lengths, lengths + seqparGroupSize(forward, group)});
+}
+
+SeqparStatus seqparNewLengths(SeqparForward *forward, SeqparGroup group,
+                              int64_t **lengths) {
+  return guarded(forward, nullptr, [&](Forward &state) {
+    *lengths = state.createLengths(state.getGroup(group));
+    return success();
+  });
+}
+
+SeqparStatus seqparSplitLengths(SeqparForward *forward, SeqparGroup group,
+                                int64_t total, SeqparLengths *lengths) {
+  return guarded(forward, nullptr, [&](Forward &state) {
+    *lengths = state.keep(splitLengths(total, state.getGroup(group).size()));
+    return success();
+  });
+}
+
+SeqparStatus seqparGatherLengths(SeqparForward *forward, SeqparSite site,
+                                 SeqparGroup group, int64_t length,
+                                 SeqparLengths *lengths) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(list, state.gatherWords(state.getGroup(group), {&length, 1}));
+    *lengths = state.keep(std::move(list));
+    return success();
+  });
+}
+
+SeqparStatus seqparRegroupLengths(SeqparForward *forward, SeqparGroup from,
+                                  SeqparGroup summed, SeqparGroup to,
+                                  SeqparLengths source,
+                                  SeqparLengths *lengths) {
+  return guarded(forward, nullptr, [&](Forward &state) {
+    const Group &wide = state.getGroup(from);
+    *lengths =
+        state.keep(regroupLengths(state.getManifest().mesh, wide, summed,
+                                  state.getGroup(to), getList(wide, source)));
+    return success();
+  });
+}
+
+SeqparStatus seqparLength(SeqparForward *forward, SeqparSite site,
+                          SeqparGroup group, SeqparLengths lengths,
+                          int64_t place, int64_t *length) {
+  return guarded(forward, site, [&](Forward &state) {
+    const Group &members = state.getGroup(group);
+    if (place < 0 || place >= members.size())
+      return failure("index ", place, " is out of range for the group ",
+                     members.name, " of size ", members.size());
+    *length = lengths[place];
+    return success();
+  });
+}
+
+SeqparStatus seqparCheckEqual(SeqparForward *forward, SeqparSite site,
+                              SeqparGroup group, SeqparLengths values,
+                              const char *label) {
+  return guarded(forward, site, [&](Forward &state) {
+    const Group &members = state.getGroup(group);
+    return checkEqual(members, getList(members, values), label);
+  });
+}
+
+SeqparStatus seqparPlan(SeqparForward *forward, SeqparSite site,
+                        SeqparGroup group, int64_t isFirst, int64_t count,
+                        const SeqparPlanItem *items, SeqparLengths *lengths) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(lists,
+               makePlan(state, group, isFirst != 0, {items, items + count}));
+    std::ranges::copy(lists, lengths);
+    return success();
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Exchanges
+//===----------------------------------------------------------------------===//
+
+/// Runs `body` on the forward, this rank's group and the two views.
+template <typename Body>
+static SeqparStatus guardedExchange(SeqparForward *forward, SeqparSite site,
+                                    SeqparGroup group,
+                                    const SeqparTensor *input,
+                                    const SeqparTensor *output, Body body) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(from, getView(input));
+    SEQPAR_LET(to, getView(output));
+    return body(state, state.getGroup(group), from, to);
+  });
+}
+
+SeqparStatus seqparSplit(SeqparForward *forward, SeqparSite site,
+                         SeqparGroup group, const SeqparTensor *input,
+                         const SeqparTensor *output, int64_t dim,
+                         SeqparLengths lengths) {
+  return guardedExchange(
+      forward, site, group, input, output,
+      [&](Forward &state, const Group &members, Tensor &from, Tensor &to) {
+        return split(state, members, from, to,
+                     {dim, getList(members, lengths)});
+      });
+}
+
+SeqparStatus seqparAllGather(SeqparForward *forward, SeqparSite site,
+                             SeqparGroup group, const SeqparTensor *input,
+                             const SeqparTensor *output, int64_t dim,
+                             SeqparLengths lengths) {
+  return guardedExchange(
+      forward, site, group, input, output,
+      [&](Forward &state, const Group &members, Tensor &from, Tensor &to) {
+        return allGather(state, members, from, to,
+                         {dim, getList(members, lengths)});
+      });
+}
+
+SeqparStatus seqparAllToAll(SeqparForward *forward, SeqparSite site,
+                            SeqparGroup group, const SeqparTensor *input,
+                            const SeqparTensor *output, int64_t splitDim,
+                            SeqparLengths splitLengths, int64_t concatDim,
+                            SeqparLengths concatLengths) {
+  return guardedExchange(
+      forward, site, group, input, output,
+      [&](Forward &state, const Group &members, Tensor &from, Tensor &to) {
+        return allToAll(state, members, from, to,
+                        {splitDim, getList(members, splitLengths)},
+                        {concatDim, getList(members, concatLengths)});
+      });
+}
+
+SeqparStatus seqparAllReduce(SeqparForward *forward, SeqparSite site,
+                             SeqparGroup group, const SeqparTensor *input,
+                             const SeqparTensor *output, int64_t reduction) {
+  return guardedExchange(
+      forward, site, group, input, output,
+      [&](Forward &state, const Group &members, Tensor &from, Tensor &to) {
+        return allReduce(state, members, from, to,
+                         static_cast<Reduction>(reduction));
+      });
+}
+
+//===----------------------------------------------------------------------===//
+// Arithmetic
+//===----------------------------------------------------------------------===//
+
+SeqparStatus seqparCopy(SeqparForward *forward, SeqparSite site,
+                        const SeqparTensor *source,
+                        const SeqparTensor *target) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(from, getView(source));
+    SEQPAR_LET(to, getView(target));
+    if (from.sizes != to.sizes)
+      return failure("cannot copy ", formatShape(from.sizes), " into ",
+                     formatShape(to.sizes));
+    return state.getDevice().copy(from, to);
+  });
+}
+
+SeqparStatus seqparMatmul(SeqparForward *forward, SeqparSite site,
+                          const SeqparTensor *lhs, const SeqparTensor *rhs,
+                          const SeqparTensor *output, int64_t batchRank,
+                          int64_t depthRank) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(a, getView(lhs));
+    SEQPAR_LET(b, getView(rhs));
+    SEQPAR_LET(c, getView(output));
+    return contract(state.getDevice(), a, b, c, batchRank, depthRank);
+  });
+}
+
+SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
+                             const SeqparTensor *query, const SeqparTensor *key,
+                             const SeqparTensor *value,
+                             const SeqparTensor *output, const float *scale) {
+  return guarded(forward, site, [&](Forward &state) {
+    SEQPAR_LET(q, getView(query));
+    SEQPAR_LET(k, getView(key));
+    SEQPAR_LET(v, getView(value));
+    SEQPAR_LET(o, getView(output));
+    auto headSize = static_cast<double>(q.sizes[Attention::Channels]);
+    float factor = scale ? *scale : static_cast<float>(1 / std::sqrt(headSize));
+    return attend(state.getDevice(), {q, k, v, o, factor});
+  });
+}
+
+SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
+                               int64_t count, int64_t cost,
+                               const void *captures) {
+  std::atomic<bool> hasFailed = false;
+  SeqparStatus status = guarded(forward, nullptr, [&](Forward &state) {
+    state.getDevice().parallelFor(count, cost, [&](int64_t begin, int64_t end) {
+      if (kernel(forward, begin, end, captures) != SeqparSuccess)
+        hasFailed = true;
+    });
+    return success();
+  });
+  return hasFailed ? SeqparFailure : status;
+}

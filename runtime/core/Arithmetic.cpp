@@ -1,0 +1,91 @@
+//===- Arithmetic.cpp - Checked calls of a device's kernels ---------------===//
+
+#include "core/Arithmetic.h"
+
+#include "core/Staging.h"
+
+#include <array>
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+
+namespace {
+/// A tensor as a batch of matrices.
+struct Matrices {
+  Tensor view;
+  /// The memory of `view`, in the shape of the tensor.
+  Tensor storage;
+};
+} // namespace
+
+/// Copies `tensor` only if its strides do not let `counts` dimensions merge.
+static Result<Matrices> asMatrices(Device &device, Scratch &scratch,
+                                   const Tensor &tensor,
+                                   std::array<int64_t, 3> counts) {
+  if (std::optional<Tensor> view = tensor.collapse(counts))
+    return Matrices{*view, tensor};
+  SEQPAR_LET(packed, makeContiguous(device, scratch, tensor));
+  return asMatrices(device, scratch, packed, counts);
+}
+
+Status runtime::contract(Device &device, const Tensor &lhs, const Tensor &rhs,
+                         const Tensor &output, int64_t batchRank,
+                         int64_t depthRank) {
+  int64_t rowRank = lhs.getRank() - batchRank - depthRank;
+  int64_t columnRank = rhs.getRank() - batchRank - depthRank;
+  Shape rhsSizes(lhs.sizes.begin(), lhs.sizes.begin() + batchRank);
+  rhsSizes.insert(rhsSizes.end(), lhs.sizes.end() - depthRank, lhs.sizes.end());
+  Shape outputSizes(lhs.sizes.begin(), lhs.sizes.end() - depthRank);
+  for (Shape *sizes : {&rhsSizes, &outputSizes})
+    sizes->insert(sizes->end(), rhs.sizes.end() - columnRank, rhs.sizes.end());
+  if (rhs.sizes != rhsSizes || output.sizes != outputSizes)
+    return failure("cannot multiply ", formatShape(lhs.sizes), " by ",
+                   formatShape(rhs.sizes), " into ", formatShape(output.sizes));
+  if (lhs.getNumElements() == 0 || rhs.getNumElements() == 0)
+    return success();
+
+  Scratch scratch(device.getMemory());
+  SEQPAR_LET(a,
+             asMatrices(device, scratch, lhs, {batchRank, rowRank, depthRank}));
+  SEQPAR_LET(
+      b, asMatrices(device, scratch, rhs, {batchRank, depthRank, columnRank}));
+  SEQPAR_LET(
+      c, asMatrices(device, scratch, output, {batchRank, rowRank, columnRank}));
+  SEQPAR_TRY(device.matmul(a.view, b.view, c.view));
+  return StagedOutput{c.storage, output}.finish(device);
+}
+
+Status runtime::attend(Device &device, const Attention &attention) {
+  const Shape &query = attention.query.sizes;
+  const Shape &key = attention.key.sizes;
+  const Shape &value = attention.value.sizes;
+  auto expectEqual = [](const char *what, const char *first, int64_t firstSize,
+                        const char *second, int64_t secondSize) {
+    return firstSize == secondSize
+               ? success()
+               : failure(what, " is ", firstSize, " for the ", first, ", but ",
+                         secondSize, " for the ", second);
+  };
+  const Shape &output = attention.output.sizes;
+  constexpr std::array names = {"the batch size", "the number of rows",
+                                "the number of heads", "the head size"};
+  for (int dim : {Attention::Batch, Attention::Channels})
+    SEQPAR_TRY(expectEqual(names[dim], "query", query[dim], "key", key[dim]));
+  for (int dim : {Attention::Batch, Attention::Rows, Attention::Heads}) {
+    SEQPAR_TRY(expectEqual(names[dim], "key", key[dim], "value", value[dim]));
+    SEQPAR_TRY(
+        expectEqual(names[dim], "query", query[dim], "result", output[dim]));
+  }
+  SEQPAR_TRY(expectEqual(names[Attention::Channels], "value",
+                         value[Attention::Channels], "result",
+                         output[Attention::Channels]));
+
+  int64_t queryHeads = query[Attention::Heads];
+  int64_t keyHeads = key[Attention::Heads];
+  if (queryHeads != 0 && (keyHeads == 0 || queryHeads % keyHeads != 0))
+    return failure(keyHeads, " key heads do not divide ", queryHeads,
+                   " query heads");
+  if (attention.output.getNumElements() == 0)
+    return success();
+  return device.attend(attention);
+}

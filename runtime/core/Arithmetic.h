@@ -1,0 +1,19 @@
+//===- Arithmetic.h - Checked calls of a device's kernels -------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_ARITHMETIC_H
+#define SEQPAR_RUNTIME_CORE_ARITHMETIC_H
+
+#include "core/Device.h"
+
+namespace seqpar::runtime {
+
+/// As `seqparMatmul`.
+Status contract(Device &device, const Tensor &lhs, const Tensor &rhs,
+                const Tensor &output, int64_t batchRank, int64_t depthRank);
+
+/// Fails unless the shapes of the operands fit each other.
+Status attend(Device &device, const Attention &attention);
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_ARITHMETIC_H

@@ -1,0 +1,103 @@
+//===- Artifact.cpp - Loading a compiled program --------------------------===//
+
+#include "core/Artifact.h"
+
+#include "core/Files.h"
+
+#include <cstring>
+#include <dlfcn.h>
+#include <elf.h>
+#include <filesystem>
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+
+static Result<std::string_view> getRange(std::string_view file, uint64_t offset,
+                                         uint64_t size) {
+  if (offset > file.size() || size > file.size() - offset)
+    return failure("it is cut short");
+  return file.substr(offset, size);
+}
+
+template <typename T>
+static Result<T> readAt(std::string_view file, uint64_t offset) {
+  SEQPAR_LET(bytes, getRange(file, offset, sizeof(T)));
+  T value;
+  std::memcpy(&value, bytes.data(), sizeof(T));
+  return value;
+}
+
+/// The table of sections ends the file, so reading all of it also refuses a cut
+/// file, on which the dynamic loader would crash.
+static Result<Manifest> findManifest(std::string_view file) {
+  if (!file.starts_with(ELFMAG))
+    return failure("it is not a shared object");
+  SEQPAR_LET(header, readAt<Elf64_Ehdr>(file, 0));
+  std::vector<Elf64_Shdr> sections;
+  for (uint64_t i = 0; i < header.e_shnum; ++i) {
+    SEQPAR_LET(section, readAt<Elf64_Shdr>(file, header.e_shoff +
+                                                     i * sizeof(Elf64_Shdr)));
+    sections.push_back(section);
+  }
+  if (header.e_shstrndx < sections.size()) {
+    constexpr std::string_view wanted(SEQPAR_MANIFEST_SECTION,
+                                      sizeof SEQPAR_MANIFEST_SECTION);
+    const Elf64_Shdr &table = sections[header.e_shstrndx];
+    SEQPAR_LET(names, getRange(file, table.sh_offset, table.sh_size));
+    for (const Elf64_Shdr &section : sections) {
+      if (section.sh_name >= names.size() ||
+          !names.substr(section.sh_name).starts_with(wanted))
+        continue;
+      SEQPAR_LET(text, getRange(file, section.sh_offset, section.sh_size));
+      return Manifest::parse(text);
+    }
+  }
+  return failure("it has no manifest, so seqpar-compile did not make it");
+}
+
+static bool cpuHas([[maybe_unused]] std::string_view feature) {
+#ifdef __x86_64__
+  if (feature == "x86-64-v2")
+    return __builtin_cpu_supports("x86-64-v2");
+  if (feature == "x86-64-v3")
+    return __builtin_cpu_supports("x86-64-v3");
+  if (feature == "x86-64-v4")
+    return __builtin_cpu_supports("x86-64-v4");
+#endif
+  return false;
+}
+
+Result<bool> runtime::isArtifact(const std::string &path) {
+  SEQPAR_LET(file, MappedFile::open(path));
+  return file.getBytes().starts_with(ELFMAG);
+}
+
+Result<Manifest> runtime::readManifest(const std::string &path) {
+  SEQPAR_LET(file, MappedFile::open(path));
+  Result<Manifest> manifest = findManifest(file.getBytes());
+  SEQPAR_TRY(manifest.status().within("cannot load '", path, "'"));
+  return manifest;
+}
+
+Result<Program> runtime::loadArtifact(const std::string &path) {
+  SEQPAR_LET(manifest, readManifest(path));
+  for (const std::string &feature : manifest.cpuFeatures)
+    if (!cpuHas(feature))
+      return failure("cannot load '", path, "': it needs a CPU with ", feature,
+                     "; compile its module again on this machine");
+
+  // The loader would look for a bare name on its search path.
+  std::string located = std::filesystem::path(".") / path;
+  void *handle = dlopen(located.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    return failure("cannot load '", path, "': ", dlerror());
+  Program program{std::move(manifest), {}, {handle, dlclose}};
+  for (const EntryInfo &entry : program.manifest.entries) {
+    void *code = dlsym(handle, entry.symbol.c_str());
+    if (!code)
+      return failure("cannot load '", path, "': it lacks the entry '",
+                     entry.name, "'");
+    program.entries.push_back(reinterpret_cast<SeqparEntry>(code));
+  }
+  return program;
+}

@@ -1,0 +1,34 @@
+//===- Checkpoint.h - The weights of a model --------------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_CHECKPOINT_H
+#define SEQPAR_RUNTIME_CORE_CHECKPOINT_H
+
+#include "core/Safetensors.h"
+
+namespace seqpar::runtime {
+
+/// Named tensors in one safetensors file, or in shards with an index.
+class Checkpoint {
+public:
+  /// A checkpoint without tensors.
+  Checkpoint() = default;
+
+  /// `path` is a safetensors file, an index, or a folder that holds one index
+  /// or else one safetensors file.
+  static Result<Checkpoint> open(const std::string &path);
+
+  /// Returns a read-only view, which lives as long as this object.
+  Result<Tensor> get(const std::string &name, const TensorType &type);
+
+private:
+  Status openShards();
+
+  /// Empty unless the checkpoint is sharded.
+  std::string indexPath;
+  std::vector<SafetensorsFile> files;
+  std::unordered_map<std::string, size_t> fileOfTensor;
+};
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_CHECKPOINT_H

@@ -1,0 +1,84 @@
+//===- Communicator.h - How ranks reach each other --------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_COMMUNICATOR_H
+#define SEQPAR_RUNTIME_CORE_COMMUNICATOR_H
+
+#include "core/Mesh.h"
+#include "core/Status.h"
+
+#include <chrono>
+#include <cstddef>
+#include <span>
+
+namespace seqpar::runtime {
+
+using Seconds = std::chrono::duration<double>;
+
+/// What this rank trades with one member of a group, in device memory.
+struct Transfer {
+  std::span<const std::byte> send;
+  std::span<std::byte> receive;
+};
+
+/// Every member of a group makes the same calls on it, in the same order. After
+/// a failure, the buffers of the call may still be written, and only `abort`
+/// may be called.
+class Communicator {
+public:
+  virtual ~Communicator() = default;
+
+  virtual int getRank() const = 0;
+  virtual int getNumRanks() const = 0;
+
+  /// Returns the `words` of all members, in the group's order. This is host
+  /// memory, and all members pass equally many.
+  virtual Result<std::vector<int64_t>> allGather(const Group &group,
+                                                 std::span<const int64_t> words,
+                                                 Seconds timeout) = 0;
+
+  /// Carries out `transfers[i]` with member i. This rank's own is ignored.
+  virtual Status exchange(const Group &group,
+                          std::span<const Transfer> transfers,
+                          Seconds timeout) = 0;
+
+  /// Gives up for good, and tells the other ranks why if the transport can.
+  virtual void abort(const std::string &reason) = 0;
+};
+
+/// The communicator of a mesh of one rank.
+class SoloCommunicator final : public Communicator {
+public:
+  int getRank() const override { return 0; }
+  int getNumRanks() const override { return 1; }
+  Result<std::vector<int64_t>>
+  allGather(const Group &, std::span<const int64_t> words, Seconds) override {
+    return std::vector<int64_t>(words.begin(), words.end());
+  }
+  Status exchange(const Group &, std::span<const Transfer>, Seconds) override {
+    return success();
+  }
+  void abort(const std::string &) override {}
+};
+
+/// The group of all ranks, for use before a mesh is known.
+Group getWorld(const Communicator &communicator);
+
+/// Returns the `text` of every member of `group`.
+Result<std::vector<std::string>> gatherText(Communicator &communicator,
+                                            const Group &group,
+                                            const std::string &text,
+                                            Seconds timeout);
+
+/// Says who holds which value: "19 on ranks 0, 1; 20 on rank 2".
+std::string describeByRank(std::span<const int> ranks,
+                           std::span<const std::string> values);
+
+/// Returns the same text on every member of `group`: each distinct failure with
+/// the ranks that had it, or nothing if all passed success.
+Result<std::string> combineFailures(Communicator &communicator,
+                                    const Group &group, const Status &status,
+                                    Seconds timeout);
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_COMMUNICATOR_H

@@ -1,0 +1,103 @@
+//===- Context.cpp - A program, loaded on one rank ------------------------===//
+
+#include "core/Context.h"
+
+#include "core/Forward.h"
+#include "core/Plan.h"
+
+#include <algorithm>
+
+using namespace seqpar::runtime;
+
+static Status compareAcrossRanks(const Manifest &manifest,
+                                 Communicator &communicator, Seconds timeout) {
+  Group world = getWorld(communicator);
+  std::string identity = concat("program ", manifest.fingerprint, " with mesh ",
+                                manifest.mesh.str(), " for ", manifest.device,
+                                manifest.isHoisted ? "" : " without hoisting");
+  Result<std::vector<std::string>> identities =
+      gatherText(communicator, world, identity, timeout);
+  SEQPAR_TRY(identities.status().within("while comparing programs"));
+  if (std::ranges::count(*identities, identity) != world.size())
+    return failure("the ranks loaded different programs: ",
+                   describeByRank(world.ranks, *identities));
+  return success();
+}
+
+Result<std::unique_ptr<Context>>
+Context::create(Program program, Checkpoint weights, Communicator &communicator,
+                Device &device, Seconds timeout) {
+  const Manifest &manifest = program.manifest;
+  SEQPAR_TRY(compareAcrossRanks(manifest, communicator, timeout));
+  if (manifest.mesh.getNumRanks() != communicator.getNumRanks())
+    return failure("the mesh '", manifest.mesh.str(), "' has size ",
+                   manifest.mesh.getNumRanks(),
+                   ", but the number of launched ranks is ",
+                   communicator.getNumRanks());
+  if (manifest.device != device.getName())
+    return failure("the program is for the device ", manifest.device, ", not ",
+                   device.getName());
+  return std::unique_ptr<Context>(new Context(
+      std::move(program), std::move(weights), communicator, device, timeout));
+}
+
+const Group &Context::getGroup(SeqparGroup axes) {
+  auto found = groups.find(axes);
+  if (found != groups.end())
+    return found->second;
+  Group group = getManifest().mesh.getGroup(axes, communicator.getRank());
+  return groups.emplace(axes, std::move(group)).first->second;
+}
+
+static Status checkArguments(const EntryInfo &entry,
+                             const Result<std::vector<Tensor>> &arguments) {
+  SEQPAR_TRY(arguments.status());
+  if (arguments->size() != entry.arguments.size())
+    return failure("'", entry.name, "' takes ", entry.arguments.size(),
+                   " arguments, but was given ", arguments->size());
+  for (size_t i = 0; i < arguments->size(); ++i) {
+    const auto &[name, type] = entry.arguments[i];
+    if (Status fit = type.check((*arguments)[i]); fit.failed())
+      return failure("argument '", name, "' ", fit.message());
+    if (!(*arguments)[i].isContiguous())
+      return failure("argument '", name, "' is not contiguous");
+  }
+  return success();
+}
+
+static Status runEntry(SeqparEntry code, Forward &forward,
+                       const std::vector<Tensor> &arguments) {
+  std::vector<SeqparTensor> views;
+  views.reserve(arguments.size());
+  for (const Tensor &tensor : arguments)
+    views.push_back({tensor.data, getName(tensor.dtype), tensor.getRank(),
+                     tensor.sizes.data(), tensor.strides.data()});
+  if (code(wrap(forward), views.data()) == SeqparSuccess)
+    return success();
+  return forward.getFailure();
+}
+
+Result<std::vector<Tensor>>
+Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
+  traffic = {};
+  SEQPAR_TRY(poison.within("an earlier forward failed beyond recovery"));
+  device.getMemory().recycle();
+
+  const EntryInfo &info = getManifest().entries.at(entry);
+  Forward forward(*this, entry);
+  Status status = checkArguments(info, arguments);
+  if (!status.failed())
+    status = runEntry(program.entries[entry], forward, *arguments);
+  else if (info.beginsWithPlan)
+    status = refuseFirstPlan(forward, status);
+  else if (!info.communicates || communicator.getNumRanks() == 1)
+    forward.markRecoverable();
+
+  if (!status.failed())
+    return forward.takeResults();
+  if (!forward.isRecoverable()) {
+    poison = status;
+    communicator.abort(status.message());
+  }
+  return status;
+}

@@ -1,0 +1,71 @@
+//===- Context.h - A program, loaded on one rank ----------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_CONTEXT_H
+#define SEQPAR_RUNTIME_CORE_CONTEXT_H
+
+#include "core/Artifact.h"
+#include "core/Checkpoint.h"
+#include "core/Communicator.h"
+#include "core/Device.h"
+
+namespace seqpar::runtime {
+
+/// The communication of one forward on one rank.
+struct Traffic {
+  /// Plans and gathers of lengths.
+  int64_t lengths = 0;
+  int64_t allToAll = 0;
+  int64_t allGather = 0;
+  int64_t allReduce = 0;
+  /// To other ranks.
+  int64_t bytesSent = 0;
+};
+
+/// Holds all that outlives a forward. The communicator and the device are its
+/// alone, and must outlive it.
+class Context {
+public:
+  /// Every rank calls this. It fails on all unless they have the same program
+  /// and mesh. `timeout` bounds each wait for other ranks.
+  static Result<std::unique_ptr<Context>>
+  create(Program program, Checkpoint weights, Communicator &communicator,
+         Device &device, Seconds timeout);
+
+  /// Runs one forward. The results live until the next call. A rank that could
+  /// not get its arguments passes that failure, so that the others learn of it.
+  Result<std::vector<Tensor>>
+  call(size_t entry, const Result<std::vector<Tensor>> &arguments);
+
+  /// Whether a failure has left the ranks out of step, so that every further
+  /// call fails.
+  bool isPoisoned() const { return poison.failed(); }
+
+  /// The traffic of the last call.
+  const Traffic &getTraffic() const { return traffic; }
+
+  const Manifest &getManifest() const { return program.manifest; }
+
+  /// This rank's group along `axes`.
+  const Group &getGroup(SeqparGroup axes);
+
+private:
+  friend class Forward;
+
+  Context(Program program, Checkpoint weights, Communicator &communicator,
+          Device &device, Seconds timeout)
+      : program(std::move(program)), weights(std::move(weights)),
+        communicator(communicator), device(device), timeout(timeout) {}
+
+  Program program;
+  Checkpoint weights;
+  Communicator &communicator;
+  Device &device;
+  Seconds timeout;
+  std::unordered_map<SeqparGroup, Group> groups;
+  Traffic traffic;
+  Status poison;
+};
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_CONTEXT_H

@@ -1,0 +1,97 @@
+//===- Files.cpp - Mapping files, and writing them whole ------------------===//
+
+#include "core/Files.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <fcntl.h>
+#include <filesystem>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+namespace fs = std::filesystem;
+
+namespace {
+struct Descriptor {
+  explicit Descriptor(int number) : number(number) {}
+  Descriptor(const Descriptor &) = delete;
+  Descriptor &operator=(const Descriptor &) = delete;
+  ~Descriptor() {
+    if (number >= 0)
+      close(number);
+  }
+  int number;
+};
+} // namespace
+
+std::string runtime::describeErrno() {
+  return std::generic_category().message(errno);
+}
+
+Result<MappedFile> MappedFile::open(const std::string &path) {
+  // Without O_NONBLOCK, opening a pipe waits for a writer.
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat info{};
+  if (file.number < 0 || fstat(file.number, &info) != 0)
+    return failure("cannot open '", path, "': ", describeErrno());
+  if (!S_ISREG(info.st_mode))
+    return failure("cannot open '", path, "': it is ",
+                   S_ISDIR(info.st_mode) ? "a folder" : "not a regular file");
+
+  MappedFile mapped;
+  size_t size = mapped.size = info.st_size;
+  if (size == 0)
+    return mapped;
+  void *data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
+  if (data == MAP_FAILED)
+    return failure("cannot map '", path, "': ", describeErrno());
+  mapped.data = {static_cast<char *>(data),
+                 [size](char *start) { munmap(start, size); }};
+  return mapped;
+}
+
+static Status writePieces(const std::string &path, int flags,
+                          std::span<const std::string_view> pieces) {
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666));
+  if (file.number < 0)
+    return failure(describeErrno());
+  for (std::string_view piece : pieces) {
+    while (!piece.empty()) {
+      ssize_t written = write(file.number, piece.data(), piece.size());
+      if (written < 0 && errno != EINTR)
+        return failure(describeErrno());
+      piece.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+  }
+  if (close(std::exchange(file.number, -1)) != 0)
+    return failure(describeErrno());
+  return success();
+}
+
+static Status replaceFile(const std::string &path,
+                          std::span<const std::string_view> pieces) {
+  std::error_code error;
+  // A rename would replace a device or a pipe, such as /dev/stdout.
+  if (fs::exists(path, error) && !fs::is_regular_file(path, error))
+    return writePieces(path, 0, pieces);
+
+  // Write through a symbolic link.
+  fs::path target = fs::weakly_canonical(path, error);
+  if (error)
+    return failure(error.message());
+  std::string partial = concat(target.string(), ".partial", getpid());
+  Status status = writePieces(partial, O_CREAT | O_TRUNC, pieces);
+  if (!status.failed() && std::rename(partial.c_str(), target.c_str()) != 0)
+    status = failure(describeErrno());
+  if (status.failed())
+    unlink(partial.c_str());
+  return status;
+}
+
+Status runtime::writeFile(const std::string &path,
+                          std::span<const std::string_view> pieces) {
+  return replaceFile(path, pieces).within("cannot write '", path, "'");
+}

@@ -1,0 +1,35 @@
+//===- Files.h - Mapping files, and writing them whole ----------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_FILES_H
+#define SEQPAR_RUNTIME_CORE_FILES_H
+
+#include "core/Status.h"
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace seqpar::runtime {
+
+/// A read-only mapping of a whole file. Copies share it.
+class MappedFile {
+public:
+  static Result<MappedFile> open(const std::string &path);
+
+  std::string_view getBytes() const { return {data.get(), size}; }
+
+private:
+  std::shared_ptr<char> data;
+  size_t size = 0;
+};
+
+/// Writes `pieces` to `path`. A regular file is replaced whole or not at all.
+Status writeFile(const std::string &path,
+                 std::span<const std::string_view> pieces);
+
+/// The text of the current `errno`.
+std::string describeErrno();
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_FILES_H

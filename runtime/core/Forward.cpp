@@ -1,0 +1,49 @@
+//===- Forward.cpp - The state of one call of an entry --------------------===//
+
+#include "core/Forward.h"
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+
+Result<std::vector<int64_t>>
+Forward::gatherWords(const Group &group, std::span<const int64_t> words) {
+  ++context.traffic.lengths;
+  context.traffic.bytesSent +=
+      (group.size() - 1) * std::ssize(std::as_bytes(words));
+  Result<std::vector<int64_t>> gathered =
+      context.communicator.allGather(group, words, context.timeout);
+  SEQPAR_TRY(gathered.status().within("in the group ", group.name));
+  return gathered;
+}
+
+Status Forward::exchange(const Group &group,
+                         std::span<const Transfer> transfers) {
+  for (int64_t place = 0; place < group.size(); ++place)
+    if (place != group.place)
+      context.traffic.bytesSent += std::ssize(transfers[place].send);
+  Status status =
+      context.communicator.exchange(group, transfers, context.timeout);
+  if (status.failed())
+    getDevice().getMemory().abandon();
+  return status.within("in the group ", group.name);
+}
+
+Result<std::string> Forward::combineFailures(const Group &group,
+                                             const Status &status) {
+  return runtime::combineFailures(context.communicator, group, status,
+                                  context.timeout);
+}
+
+SeqparLengths Forward::keep(std::vector<int64_t> lengths) {
+  return keptLengths.insert(std::move(lengths)).first->data();
+}
+
+int64_t *Forward::createLengths(const Group &group) {
+  return createdLengths.emplace_back(group.size()).data();
+}
+
+void Forward::recordFailure(Status status) {
+  std::scoped_lock lock(failureMutex);
+  if (!firstFailure.failed())
+    firstFailure = std::move(status);
+}

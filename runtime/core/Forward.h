@@ -1,0 +1,75 @@
+//===- Forward.h - The state of one call of an entry ------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_FORWARD_H
+#define SEQPAR_RUNTIME_CORE_FORWARD_H
+
+#include "core/Context.h"
+
+#include <deque>
+#include <mutex>
+#include <set>
+
+namespace seqpar::runtime {
+
+/// Lengths live here and not in the context: a rank that remembered them could
+/// skip a collective that another rank enters.
+class Forward {
+public:
+  Forward(Context &context, size_t entry) : context(context), entry(entry) {}
+
+  size_t getEntry() const { return entry; }
+  const Manifest &getManifest() const { return context.getManifest(); }
+  const Group &getGroup(SeqparGroup axes) { return context.getGroup(axes); }
+  Mesh::Position locate(SeqparGroup axes) const {
+    return getManifest().mesh.locate(axes, context.communicator.getRank());
+  }
+  Device &getDevice() { return context.device; }
+  Checkpoint &getWeights() { return context.weights; }
+  Traffic &getTraffic() { return context.traffic; }
+
+  /// The communicator's calls, with the context's time-out, counted.
+  Result<std::vector<int64_t>> gatherWords(const Group &group,
+                                           std::span<const int64_t> words);
+  Status exchange(const Group &group, std::span<const Transfer> transfers);
+
+  /// Spreads the reasons for a failure that all of `group` knows of.
+  Result<std::string> combineFailures(const Group &group, const Status &status);
+
+  /// Keeps `lengths` until the forward ends. Equal lists are kept once, so a
+  /// long loop does not pile them up.
+  SeqparLengths keep(std::vector<int64_t> lengths);
+  int64_t *createLengths(const Group &group);
+
+  void addResult(Tensor result) { results.push_back(std::move(result)); }
+  std::vector<Tensor> takeResults() { return std::move(results); }
+
+  /// Keeps the first failure. Any thread may call this.
+  void recordFailure(Status status);
+  const Status &getFailure() const { return firstFailure; }
+
+  /// Notes that the ranks stay in step, although this forward fails.
+  void markRecoverable() { recoverable = true; }
+  bool isRecoverable() const { return recoverable; }
+
+private:
+  Context &context;
+  size_t entry;
+  std::set<std::vector<int64_t>> keptLengths;
+  std::deque<std::vector<int64_t>> createdLengths;
+  std::vector<Tensor> results;
+  std::mutex failureMutex;
+  Status firstFailure;
+  bool recoverable = false;
+};
+
+inline SeqparForward *wrap(Forward &forward) {
+  return reinterpret_cast<SeqparForward *>(&forward);
+}
+
+inline Forward &unwrap(SeqparForward *forward) {
+  return *reinterpret_cast<Forward *>(forward);
+}
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_FORWARD_H

@@ -1,0 +1,31 @@
+//===- Lengths.h - Arithmetic on lists of lengths ---------------*- C++ -*-===//
+//
+// None of this fails on a negative length. The compiler computes lengths early,
+// also for code that then does not run, so only their use is checked.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SEQPAR_RUNTIME_CORE_LENGTHS_H
+#define SEQPAR_RUNTIME_CORE_LENGTHS_H
+
+#include "core/Mesh.h"
+
+#include <span>
+
+namespace seqpar::runtime {
+
+/// As `torch.tensor_split`: the first `total % parts` lengths are one longer.
+std::vector<int64_t> splitLengths(int64_t total, int64_t parts);
+
+/// Wraps around on overflow.
+int64_t sumLengths(std::span<const int64_t> lengths);
+
+/// `source` has an entry for each member of `from`. Returns, for each member of
+/// `to`, the sum of the entries of its group along `summed`.
+std::vector<int64_t> regroupLengths(const Mesh &mesh, const Group &from,
+                                    SeqparGroup summed, const Group &to,
+                                    std::span<const int64_t> source);
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_LENGTHS_H

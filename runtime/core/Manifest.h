@@ -1,0 +1,46 @@
+//===- Manifest.h - What an artifact says of itself -------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_MANIFEST_H
+#define SEQPAR_RUNTIME_CORE_MANIFEST_H
+
+#include "core/Mesh.h"
+#include "core/Tensor.h"
+
+namespace seqpar::runtime {
+
+/// An argument or a result of an entry function.
+struct Port {
+  std::string name;
+  TensorType type;
+};
+
+struct EntryInfo {
+  std::string name;
+  std::string symbol;
+  std::vector<Port> arguments;
+  std::vector<Port> results;
+  bool communicates = false;
+  bool beginsWithPlan = false;
+};
+
+struct Manifest {
+  static Result<Manifest> parse(std::string_view text);
+
+  /// Returns the index of the entry `name`. An empty name means the only entry,
+  /// or else "forward".
+  Result<size_t> findEntry(const std::string &name) const;
+
+  /// Tells programs apart, whichever CPU they were compiled for.
+  std::string fingerprint;
+  std::string device;
+  std::vector<std::string> cpuFeatures;
+  Mesh mesh;
+  bool isHoisted = false;
+  /// The number of items that every first plan is padded to.
+  int64_t firstPlanItems = 0;
+  std::vector<EntryInfo> entries;
+};
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_MANIFEST_H

@@ -1,0 +1,70 @@
+//===- MemoryPool.h - Device memory that forwards reuse ---------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_MEMORYPOOL_H
+#define SEQPAR_RUNTIME_CORE_MEMORYPOOL_H
+
+#include "core/Tensor.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace seqpar::runtime {
+
+/// Owns every block that it hands out, so code that fails half-way leaks
+/// nothing. Not thread-safe.
+class MemoryPool {
+public:
+  /// Returns null if there is no memory.
+  using AllocateFn = void *(*)(size_t bytes);
+  using FreeFn = void (*)(void *block);
+
+  MemoryPool(AllocateFn allocateBlock, FreeFn freeBlock)
+      : allocateBlock(allocateBlock), freeBlock(freeBlock) {}
+  MemoryPool(const MemoryPool &) = delete;
+  MemoryPool &operator=(const MemoryPool &) = delete;
+  ~MemoryPool();
+
+  Result<void *> allocate(std::span<const int64_t> sizes, int64_t elementBytes);
+  void release(void *data);
+
+  /// Takes back all blocks, and frees those that no one has used since the last
+  /// call, so that the pool follows the size of recent forwards.
+  void recycle();
+
+  /// Never reuses or frees a block that was handed out so far, because a
+  /// transfer that cannot be cancelled may still write it.
+  void abandon();
+
+private:
+  struct IdleBlock {
+    void *data;
+    bool wasUsed;
+  };
+
+  void freeIdleBlocks(bool evenIfUsed);
+
+  AllocateFn allocateBlock;
+  FreeFn freeBlock;
+  std::unordered_map<void *, size_t> liveBlocks;
+  std::multimap<size_t, IdleBlock> idleBlocks;
+};
+
+/// Temporary tensors that return to the pool together.
+class Scratch {
+public:
+  explicit Scratch(MemoryPool &pool) : pool(pool) {}
+  Scratch(const Scratch &) = delete;
+  Scratch &operator=(const Scratch &) = delete;
+  ~Scratch();
+
+  /// Returns a contiguous tensor of undefined contents.
+  Result<Tensor> allocate(DType dtype, Shape sizes);
+
+private:
+  MemoryPool &pool;
+  std::vector<void *> blocks;
+};
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_MEMORYPOOL_H

@@ -1,0 +1,50 @@
+//===- Safetensors.h - The file format of tensors ---------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_SAFETENSORS_H
+#define SEQPAR_RUNTIME_CORE_SAFETENSORS_H
+
+#include "core/Files.h"
+#include "core/Tensor.h"
+
+#include <unordered_map>
+
+namespace seqpar::runtime {
+
+/// The tensors of one safetensors file, mapped in place.
+class SafetensorsFile {
+public:
+  static Result<SafetensorsFile> open(const std::string &path);
+
+  /// Returns a read-only view, which lives as long as this object. A tensor
+  /// that the file does not align is copied, once.
+  Result<Tensor> get(const std::string &name, const TensorType &type);
+  Result<Tensor> get(const std::string &name);
+
+private:
+  struct Record {
+    /// Kept as text: a type that we lack is an error only if it is asked for.
+    std::string dtype;
+    Shape sizes;
+    std::string_view bytes;
+    std::vector<int64_t> alignedCopy;
+  };
+
+  Status readHeader();
+
+  std::string path;
+  MappedFile file;
+  std::unordered_map<std::string, Record> records;
+};
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// Writes contiguous host tensors, all or nothing.
+Status writeSafetensors(const std::string &path,
+                        std::vector<NamedTensor> tensors);
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_SAFETENSORS_H

@@ -1,0 +1,98 @@
+//===- Status.h - Errors as values ------------------------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_STATUS_H
+#define SEQPAR_RUNTIME_CORE_STATUS_H
+
+#include <sstream>
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace seqpar::runtime {
+
+/// Prints all of `parts` into one string.
+template <typename... Parts>
+std::string concat(const Parts &...parts) {
+  std::ostringstream stream;
+  (stream << ... << parts);
+  return stream.str();
+}
+
+/// Prints the elements of `range` with ", " between them.
+template <typename Range>
+std::string join(const Range &range) {
+  std::ostringstream stream;
+  const char *separator = "";
+  for (const auto &element : range)
+    stream << std::exchange(separator, ", ") << element;
+  return stream.str();
+}
+
+/// Success, or the message of a failure.
+class [[nodiscard]] Status {
+public:
+  Status() = default;
+  explicit Status(std::string message)
+      : isFailure(true), text(std::move(message)) {}
+
+  bool failed() const { return isFailure; }
+  const std::string &message() const { return text; }
+
+  /// Puts "`context`: " before the message of a failure.
+  template <typename... Parts>
+  Status within(const Parts &...context) const {
+    return failed() ? Status(concat(context..., ": ", text)) : Status();
+  }
+
+private:
+  bool isFailure = false;
+  std::string text;
+};
+
+inline Status success() { return {}; }
+
+template <typename... Parts>
+Status failure(const Parts &...parts) {
+  return Status(concat(parts...));
+}
+
+/// A value, or the failure that prevented it.
+template <typename T>
+class [[nodiscard]] Result {
+public:
+  Result(T value) : state(std::move(value)) {}
+  Result(Status failure) : state(std::move(failure)) {}
+
+  bool failed() const { return std::holds_alternative<Status>(state); }
+  Status status() const {
+    return failed() ? std::get<Status>(state) : success();
+  }
+
+  T &operator*() { return std::get<T>(state); }
+  const T &operator*() const { return std::get<T>(state); }
+  T *operator->() { return &**this; }
+  const T *operator->() const { return &**this; }
+
+private:
+  std::variant<T, Status> state;
+};
+
+} // namespace seqpar::runtime
+
+/// Returns the status of `EXPR` if it is a failure.
+#define SEQPAR_TRY(EXPR)                                                       \
+  do {                                                                         \
+    if (::seqpar::runtime::Status tried = (EXPR); tried.failed())              \
+      return tried;                                                            \
+  } while (false)
+
+/// Declares `NAME` as the value of the result `EXPR`, or returns its failure.
+// NOLINTBEGIN(bugprone-macro-parentheses): NAME is a declarator.
+#define SEQPAR_LET(NAME, EXPR)                                                 \
+  auto NAME##OrFailure = (EXPR);                                               \
+  if (NAME##OrFailure.failed())                                                \
+    return NAME##OrFailure.status();                                           \
+  auto &NAME = *NAME##OrFailure
+// NOLINTEND(bugprone-macro-parentheses)
+
+#endif // SEQPAR_RUNTIME_CORE_STATUS_H

@@ -1,0 +1,59 @@
+//===- Attention.cpp - Sharing attention among threads --------------------===//
+
+#include "cpu/AttentionKernel.h"
+#include "cpu/CpuDevice.h"
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+
+using namespace seqpar::runtime;
+
+static int64_t divideCeil(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+/// Tasks are as large as they can be while all threads get equally many.
+static int64_t chooseQueriesPerTask(int64_t queries, int64_t heads,
+                                    int64_t threads) {
+  constexpr int64_t granule = AttentionTask::queryGranule;
+  int64_t granules = divideCeil(queries, granule);
+  int64_t tasksPerHead = divideCeil(queries, AttentionTask::maxQueries);
+  while (tasksPerHead < granules && heads * tasksPerHead % threads != 0)
+    ++tasksPerHead;
+  return divideCeil(granules, tasksPerHead) * granule;
+}
+
+Status CpuDevice::attend(const Attention &attention) {
+  const Shape &sizes = attention.output.sizes;
+  int64_t queries = sizes[Attention::Rows];
+  int64_t heads = sizes[Attention::Batch] * sizes[Attention::Heads];
+  int threads =
+      countUsefulThreads(heads * queries, attention.key.sizes[Attention::Rows] *
+                                              sizes[Attention::Channels]);
+  int64_t queriesPerTask = chooseQueriesPerTask(queries, heads, threads);
+  int64_t tasksPerHead = divideCeil(queries, queriesPerTask);
+
+  Scratch scratch(memory);
+  int64_t workspaceSize = getAttentionWorkspaceSize(attention, queriesPerTask);
+  SEQPAR_LET(workspaces,
+             scratch.allocate(DType::F32, {threads, workspaceSize}));
+
+  // No query's result depends on the task that it falls in, so neither the
+  // number of threads nor their timing changes a bit of the output.
+  std::atomic<int64_t> nextTask = 0;
+  auto work = [&](int64_t thread, int64_t) {
+    auto *workspace =
+        reinterpret_cast<float *>(workspaces.at(thread * workspaceSize));
+    for (int64_t task = nextTask++; task < heads * tasksPerHead;
+         task = nextTask++) {
+      int64_t head = task / tasksPerHead;
+      int64_t first = task % tasksPerHead * queriesPerTask;
+      runAttentionTask(attention,
+                       {head / sizes[Attention::Heads],
+                        head % sizes[Attention::Heads], first,
+                        std::min(queriesPerTask, queries - first)},
+                       workspace);
+    }
+  };
+  parallelFor(threads, std::numeric_limits<int64_t>::max(), work);
+  return success();
+}

@@ -1,0 +1,38 @@
+//===- CpuDevice.h - The host as a device -----------------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CPU_CPUDEVICE_H
+#define SEQPAR_RUNTIME_CPU_CPUDEVICE_H
+
+#include "core/Device.h"
+
+namespace seqpar::runtime {
+
+/// All threads come from OpenMP, so that oneDNN and our kernels share one pool.
+class CpuDevice final : public Device {
+public:
+  explicit CpuDevice(int numThreads);
+
+  std::string_view getName() const override { return "cpu"; }
+  MemoryPool &getMemory() override { return memory; }
+
+  /// Also converts, between f32 and the 16-bit floats.
+  Status copy(const Tensor &source, const Tensor &target) override;
+  Status reduce(Reduction reduction, const Tensor &parts,
+                const Tensor &output) override;
+  Status matmul(const Tensor &lhs, const Tensor &rhs,
+                const Tensor &output) override;
+  Status attend(const Attention &attention) override;
+  void parallelFor(int64_t count, int64_t cost,
+                   const std::function<void(int64_t, int64_t)> &body) override;
+
+private:
+  /// The number of threads that `count` iterations of `cost` keep busy.
+  int countUsefulThreads(int64_t count, int64_t cost) const;
+
+  int numThreads;
+  MemoryPool memory;
+};
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CPU_CPUDEVICE_H

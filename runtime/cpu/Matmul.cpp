@@ -1,0 +1,92 @@
+//===- Matmul.cpp - Matrix products in oneDNN -----------------------------===//
+
+#include "cpu/CpuDevice.h"
+
+#include <dnnl.h>
+#include <dnnl_debug.h>
+#include <omp.h>
+
+using namespace seqpar::runtime;
+
+namespace {
+/// An f32 matrix as BLAS takes it.
+struct BlasMatrix {
+  float *data;
+  bool isTransposed;
+  int64_t leadingStride;
+};
+
+/// oneDNN takes its number of threads from the calling thread's OpenMP state,
+/// which belongs to the application.
+class ScopedThreadCount {
+public:
+  explicit ScopedThreadCount(int count) { omp_set_num_threads(count); }
+  ScopedThreadCount(const ScopedThreadCount &) = delete;
+  ScopedThreadCount &operator=(const ScopedThreadCount &) = delete;
+  ~ScopedThreadCount() { omp_set_num_threads(previous); }
+
+private:
+  int previous = omp_get_max_threads();
+};
+} // namespace
+
+/// Whether the rows of a [1, rows, columns] view are dense and do not overlap.
+static bool isRowMajor(const Tensor &matrix) {
+  return (matrix.sizes[2] == 1 || matrix.strides[2] == 1) &&
+         (matrix.sizes[1] == 1 || matrix.strides[1] >= matrix.sizes[2]);
+}
+
+static Tensor transpose(Tensor matrix) {
+  std::swap(matrix.sizes[1], matrix.sizes[2]);
+  std::swap(matrix.strides[1], matrix.strides[2]);
+  return matrix;
+}
+
+/// Returns `matrix` itself if it is row-major f32, and otherwise such a copy.
+/// oneDNN has no 16-bit product on most CPUs.
+static Result<Tensor> toRowMajorF32(CpuDevice &device, Scratch &scratch,
+                                    const Tensor &matrix) {
+  if (matrix.dtype == DType::F32 && isRowMajor(matrix))
+    return matrix;
+  SEQPAR_LET(widened, scratch.allocate(DType::F32, matrix.sizes));
+  SEQPAR_TRY(device.copy(matrix, widened));
+  return std::move(widened);
+}
+
+static int64_t getLeadingStride(const Tensor &matrix) {
+  return matrix.sizes[1] == 1 ? matrix.sizes[2] : matrix.strides[1];
+}
+
+static Result<BlasMatrix> prepareOperand(CpuDevice &device, Scratch &scratch,
+                                         const Tensor &matrix) {
+  bool isTransposed = !isRowMajor(matrix) && isRowMajor(transpose(matrix));
+  SEQPAR_LET(stored, toRowMajorF32(device, scratch,
+                                   isTransposed ? transpose(matrix) : matrix));
+  return BlasMatrix{reinterpret_cast<float *>(stored.data), isTransposed,
+                    getLeadingStride(stored)};
+}
+
+static Status multiply(CpuDevice &device, const Tensor &lhs, const Tensor &rhs,
+                       const Tensor &output) {
+  Scratch scratch(device.getMemory());
+  SEQPAR_LET(a, prepareOperand(device, scratch, lhs));
+  SEQPAR_LET(b, prepareOperand(device, scratch, rhs));
+  SEQPAR_LET(c, toRowMajorF32(device, scratch, output));
+  dnnl_status_t status =
+      dnnl_sgemm(a.isTransposed ? 'T' : 'N', b.isTransposed ? 'T' : 'N',
+                 c.sizes[1], c.sizes[2], lhs.sizes[2], /*alpha=*/1, a.data,
+                 a.leadingStride, b.data, b.leadingStride, /*beta=*/1,
+                 reinterpret_cast<float *>(c.data), getLeadingStride(c));
+  if (status != dnnl_success)
+    return failure("oneDNN failed: ", dnnl_status2str(status));
+  return c.data == output.data ? success() : device.copy(c, output);
+}
+
+Status CpuDevice::matmul(const Tensor &lhs, const Tensor &rhs,
+                         const Tensor &output) {
+  ScopedThreadCount threads(numThreads);
+  for (int64_t batch = 0; batch < output.sizes[0]; ++batch)
+    SEQPAR_TRY(multiply(*this, lhs.slice(0, batch, 1), rhs.slice(0, batch, 1),
+                        output.slice(0, batch, 1)));
+  return success();
+}

@@ -1,0 +1,188 @@
+//===- ABI.h - The calls between compiled code and the runtime ----*- C -*-===//
+//
+// Compiled code calls nothing else of the runtime. A function that returns a
+// status has recorded the reason for a failure in the forward; its caller must
+// return that status at once, and need not free anything.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SEQPAR_RUNTIME_ABI_H
+#define SEQPAR_RUNTIME_ABI_H
+
+// NOLINTBEGIN(modernize-*, performance-enum-size): this is a C header.
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Covers this header and the manifest.
+#define SEQPAR_ABI_VERSION 1
+
+/// The ELF section of an artifact that describes it, as JSON.
+#define SEQPAR_MANIFEST_SECTION ".seqpar.manifest"
+/// The ELF section that holds the module which an artifact was compiled from.
+#define SEQPAR_SOURCE_SECTION ".seqpar.source"
+
+/// The state of one call of an entry function.
+typedef struct SeqparForward SeqparForward;
+
+typedef int32_t SeqparStatus;
+enum { SeqparSuccess = 0, SeqparFailure = 1 };
+
+/// Names an op and its source location in error messages.
+typedef const char *SeqparSite;
+
+/// The axes of a group, one in each hexadecimal digit: its position in the mesh
+/// plus one. The lowest digit holds the axis that varies fastest.
+typedef uint64_t SeqparGroup;
+
+/// One length for each rank of a group. It lives as long as its forward.
+typedef const int64_t *SeqparLengths;
+
+/// A strided view. Strides count elements.
+typedef struct SeqparTensor {
+  void *data;
+  /// The safetensors name of the element type, such as "BF16".
+  const char *dtype;
+  int64_t rank;
+  const int64_t *sizes;
+  const int64_t *strides;
+} SeqparTensor;
+
+/// An entry function. Its arguments are contiguous, and it does not write them.
+typedef SeqparStatus (*SeqparEntry)(SeqparForward *forward,
+                                    const SeqparTensor *arguments);
+
+/// Runs iterations [begin, end) of a parallel loop.
+typedef SeqparStatus (*SeqparKernel)(SeqparForward *forward, int64_t begin,
+                                     int64_t end, const void *captures);
+
+//===----------------------------------------------------------------------===//
+// Memory, results and errors
+//===----------------------------------------------------------------------===//
+
+/// Allocates an array. An empty one has an address of its own too.
+SeqparStatus seqparAllocate(SeqparForward *forward, SeqparSite site,
+                            int64_t elementBytes, int64_t rank,
+                            const int64_t *sizes, void **data);
+SeqparStatus seqparRelease(SeqparForward *forward, void *data);
+
+/// Finds a tensor of the checkpoint. `index` replaces a "{}" in `name`. `sizes`
+/// holds the expected shape, with -1 for any size, and receives the real one.
+SeqparStatus seqparParameter(SeqparForward *forward, SeqparSite site,
+                             const char *name, int64_t index, const char *dtype,
+                             int64_t rank, int64_t *sizes, void **data);
+
+/// Appends a tensor to the results of the forward.
+SeqparStatus seqparAddResult(SeqparForward *forward,
+                             const SeqparTensor *result);
+
+/// Fails the forward. `values` replace the first "{}"s of `message`. Kernels
+/// may call this, and no other function, from any thread.
+SeqparStatus seqparFail(SeqparForward *forward, SeqparSite site,
+                        const char *message, int64_t count,
+                        const int64_t *values);
+
+//===----------------------------------------------------------------------===//
+// Groups and lengths
+//===----------------------------------------------------------------------===//
+
+int64_t seqparGroupRank(SeqparForward *forward, SeqparGroup group);
+int64_t seqparGroupSize(SeqparForward *forward, SeqparGroup group);
+
+/// Returns a list for the caller to fill.
+SeqparStatus seqparNewLengths(SeqparForward *forward, SeqparGroup group,
+                              int64_t **lengths);
+SeqparStatus seqparSplitLengths(SeqparForward *forward, SeqparGroup group,
+                                int64_t total, SeqparLengths *lengths);
+SeqparStatus seqparGatherLengths(SeqparForward *forward, SeqparSite site,
+                                 SeqparGroup group, int64_t length,
+                                 SeqparLengths *lengths);
+SeqparStatus seqparRegroupLengths(SeqparForward *forward, SeqparGroup from,
+                                  SeqparGroup summed, SeqparGroup to,
+                                  SeqparLengths source, SeqparLengths *lengths);
+SeqparStatus seqparLength(SeqparForward *forward, SeqparSite site,
+                          SeqparGroup group, SeqparLengths lengths,
+                          int64_t place, int64_t *length);
+int64_t seqparTotalLength(SeqparForward *forward, SeqparGroup group,
+                          SeqparLengths lengths);
+SeqparStatus seqparCheckEqual(SeqparForward *forward, SeqparSite site,
+                              SeqparGroup group, SeqparLengths values,
+                              const char *label);
+
+enum { SeqparPlanLength, SeqparPlanInteger, SeqparPlanFloat };
+
+/// A length to gather within `group`, or a value that it must agree on.
+typedef struct SeqparPlanItem {
+  int64_t kind;
+  SeqparGroup group;
+  /// For a float, the bits of a double.
+  int64_t value;
+  /// Zero takes this rank out of the comparison.
+  int64_t enabled;
+  const char *label;
+} SeqparPlanItem;
+
+/// Makes one all-gather over `group`. `lengths` receives one list for each item
+/// of kind `SeqparPlanLength`.
+SeqparStatus seqparPlan(SeqparForward *forward, SeqparSite site,
+                        SeqparGroup group, int64_t isFirst, int64_t count,
+                        const SeqparPlanItem *items, SeqparLengths *lengths);
+
+//===----------------------------------------------------------------------===//
+// Exchanges
+//===----------------------------------------------------------------------===//
+
+SeqparStatus seqparSplit(SeqparForward *forward, SeqparSite site,
+                         SeqparGroup group, const SeqparTensor *input,
+                         const SeqparTensor *output, int64_t dim,
+                         SeqparLengths lengths);
+SeqparStatus seqparAllGather(SeqparForward *forward, SeqparSite site,
+                             SeqparGroup group, const SeqparTensor *input,
+                             const SeqparTensor *output, int64_t dim,
+                             SeqparLengths lengths);
+SeqparStatus seqparAllToAll(SeqparForward *forward, SeqparSite site,
+                            SeqparGroup group, const SeqparTensor *input,
+                            const SeqparTensor *output, int64_t splitDim,
+                            SeqparLengths splitLengths, int64_t concatDim,
+                            SeqparLengths concatLengths);
+
+enum { SeqparReduceSum, SeqparReduceMax, SeqparReduceMin };
+
+SeqparStatus seqparAllReduce(SeqparForward *forward, SeqparSite site,
+                             SeqparGroup group, const SeqparTensor *input,
+                             const SeqparTensor *output, int64_t reduction);
+
+//===----------------------------------------------------------------------===//
+// Arithmetic
+//===----------------------------------------------------------------------===//
+
+SeqparStatus seqparCopy(SeqparForward *forward, SeqparSite site,
+                        const SeqparTensor *source, const SeqparTensor *target);
+
+/// output[b, m, n] += lhs[b, m, k] * rhs[b, k, n], where each letter stands for
+/// any number of dimensions: `batchRank` for b, and `depthRank` for k.
+SeqparStatus seqparMatmul(SeqparForward *forward, SeqparSite site,
+                          const SeqparTensor *lhs, const SeqparTensor *rhs,
+                          const SeqparTensor *output, int64_t batchRank,
+                          int64_t depthRank);
+
+/// All four views are [batch, rows, heads, head size]. A null `scale` stands
+/// for 1 / sqrt(head size).
+SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
+                             const SeqparTensor *query, const SeqparTensor *key,
+                             const SeqparTensor *value,
+                             const SeqparTensor *output, const float *scale);
+
+/// Runs `count` iterations of `kernel`, each of about `cost` scalar operations.
+SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
+                               int64_t count, int64_t cost,
+                               const void *captures);
+
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(modernize-*, performance-enum-size)
+
+#endif // SEQPAR_RUNTIME_ABI_H
