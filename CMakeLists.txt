@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(seqpar VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SEQPAR_BUILD_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-unused-parameter)
+
+add_subdirectory(runtime)
+
+include(cmake/SeqparMLIR.cmake)
+add_subdirectory(include/seqpar)
+add_subdirectory(lib)
+add_subdirectory(tools)
+
+if(SEQPAR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

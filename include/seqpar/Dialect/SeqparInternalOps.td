@@ -1,0 +1,193 @@
+//===- SeqparInternalOps.td - Ops that only passes make ----*- tablegen -*-===//
+//
+// These are no part of the stable surface: do not write them in programs.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SEQPAR_DIALECT_SEQPARINTERNALOPS_TD
+#define SEQPAR_DIALECT_SEQPARINTERNALOPS_TD
+
+include "mlir/IR/SymbolInterfaces.td"
+include "seqpar/Dialect/SeqparOps.td"
+
+//===----------------------------------------------------------------------===//
+// Work on the results of a plan
+//===----------------------------------------------------------------------===//
+
+def Seqpar_RegroupLengthsOp
+    : Seqpar_Op<"regroup_lengths", [Pure, Seqpar_GroupOpInterface]> {
+  let summary = "Internal: narrows a list, or sums it along some axes";
+  let description = [{
+    The entry of each rank in the result is the sum of the entries of its own
+    group along `summed`. Both groups lie within that of `source`.
+  }];
+  let arguments = (ins Seqpar_LengthsType:$source, Seqpar_AxesAttr:$summed);
+  let results = (outs Seqpar_LengthsType:$result);
+  let assemblyFormat = [{
+    $source `sum` $summed attr-dict `:`
+    qualified(type($source)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    AxesAttr getGroup() { return getSource().getType().getGroup(); }
+  }];
+}
+
+def Seqpar_MapLengthsOp : Seqpar_Op<"map_lengths", [
+    RecursiveMemoryEffects, SingleBlock,
+    Seqpar_GroupOpInterface]> {
+  let summary = "Internal: computes a list from others, entry by entry";
+  let arguments = (ins Variadic<Seqpar_LengthsType>:$sources);
+  let results = (outs Seqpar_LengthsType:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat =
+      "$sources attr-dict `:` functional-type($sources, $result) $region";
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    AxesAttr getGroup() { return getType().getGroup(); }
+  }];
+}
+
+def Seqpar_YieldOp
+    : Seqpar_Op<"yield", [Pure, Terminator, HasParent<"MapLengthsOp">]> {
+  let summary = "Internal: ends the body of `map_lengths`";
+  let arguments = (ins Index:$length);
+  let assemblyFormat = "$length attr-dict";
+}
+
+//===----------------------------------------------------------------------===//
+// Run-time checks
+//===----------------------------------------------------------------------===//
+
+def Seqpar_CheckEqualOp : Seqpar_Op<"check_equal", [
+    MemoryEffects<[MemWrite]>, Seqpar_GroupOpInterface,
+    Seqpar_LengthsOverGroup<"values">]> {
+  let summary = "Internal: fails the forward unless a list's entries are equal";
+  let description = [{
+    Judges values that a plan gathered before it was known whether they matter.
+  }];
+  let arguments = (ins Seqpar_LengthsType:$values, Seqpar_AxesAttr:$group,
+                       StrAttr:$label);
+  let assemblyFormat = "$values `over` $group" #
+      Seqpar_ImpliedType<"values">.format # "`as` $label attr-dict";
+}
+
+def Seqpar_CheckOp : Seqpar_Op<"check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Internal: fails the forward unless a condition holds";
+  let description = [{
+    `details` replace the `{}`s of the message.
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message,
+                       Variadic<Index>:$details);
+  let assemblyFormat =
+      "$condition `,` $message (`` `(` $details^ `)`)? attr-dict";
+  let hasCanonicalizeMethod = 1;
+}
+
+def Seqpar_GuardOp : Seqpar_Op<"guard",
+    [NoMemoryEffect, AllTypesMatch<["value", "result"]>]> {
+  let summary = "Internal: passes a value on if a condition holds";
+  let description = [{
+    A `check` for the body of a linalg op. It orders its users through its
+    result and not through an effect, so the op can still be fused or dropped.
+  }];
+  let arguments = (ins AnySignlessIntegerOrIndex:$value, I1:$condition,
+                       StrAttr:$message, Variadic<Index>:$details);
+  let results = (outs AnySignlessIntegerOrIndex:$result);
+  let assemblyFormat = [{
+    $value `if` $condition `,` $message (`` `(` $details^ `)`)? attr-dict `:`
+    type($value)
+  }];
+  let hasFolder = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Ops on buffers
+//===----------------------------------------------------------------------===//
+
+class Seqpar_BufferOp<string mnemonic, list<Trait> traits = []>
+    : Seqpar_Op<"buffer." # mnemonic, traits> {
+  let summary = "Internal: `" # mnemonic # "` on buffers";
+  let assemblyFormat = "operands attr-dict `:` type(operands)";
+}
+
+defvar Seqpar_Input = Arg<Seqpar_Buffer, "", [MemRead]>;
+defvar Seqpar_Output = Arg<Seqpar_Buffer, "", [MemWrite]>;
+
+class Seqpar_BufferOneDimOp<string mnemonic, list<Trait> traits>
+    : Seqpar_BufferOp<mnemonic, traits # [Seqpar_LengthsOverGroup<"lengths">]> {
+  let arguments = (ins Seqpar_Input:$input, Seqpar_Output:$output,
+                       Seqpar_AxesAttr:$group, Seqpar_Dim:$dim,
+                       Seqpar_LengthsType:$lengths);
+  let hasVerifier = 1;
+}
+
+def Seqpar_BufferSplitOp
+    : Seqpar_BufferOneDimOp<"split", [Seqpar_GroupOpInterface]>;
+
+def Seqpar_BufferAllGatherOp
+    : Seqpar_BufferOneDimOp<"all_gather", [Seqpar_Collective]>;
+
+def Seqpar_BufferAllToAllOp : Seqpar_BufferOp<"all_to_all", [
+    Seqpar_Collective, Seqpar_LengthsOverGroup<"splitLengths">,
+    Seqpar_LengthsOverGroup<"concatLengths">]> {
+  let arguments = (ins Seqpar_Input:$input, Seqpar_Output:$output,
+                       Seqpar_AxesAttr:$group,
+                       Seqpar_Dim:$splitDim, Seqpar_LengthsType:$splitLengths,
+                       Seqpar_Dim:$concatDim,
+                       Seqpar_LengthsType:$concatLengths);
+  let hasVerifier = 1;
+}
+
+def Seqpar_BufferAllReduceOp : Seqpar_BufferOp<"all_reduce",
+    [Seqpar_Collective, AllElementTypesMatch<["input", "output"]>]> {
+  let arguments = (ins Seqpar_Reduction:$reduction, Seqpar_Input:$input,
+                       Seqpar_Output:$output, Seqpar_AxesAttr:$group);
+}
+
+def Seqpar_BufferAttentionOp : Seqpar_BufferOp<"attention",
+    [AllElementTypesMatch<["query", "key", "value", "output"]>]> {
+  defvar heads = MemRefRankOf<[F32, BF16, F16], [4]>;
+  let arguments = (ins Seqpar_Layout:$layout,
+                       Arg<heads, "", [MemRead]>:$query,
+                       Arg<heads, "", [MemRead]>:$key,
+                       Arg<heads, "", [MemRead]>:$value,
+                       Arg<heads, "", [MemWrite]>:$output,
+                       OptionalAttr<F32Attr>:$scale);
+}
+
+def Seqpar_BufferParameterOp
+    : Seqpar_ParameterOpBase<"buffer.parameter", Seqpar_Buffer> {
+  let summary = "Internal: `parameter` as a read-only buffer";
+}
+
+def Seqpar_BufferMatmulOp : Seqpar_BufferOp<"matmul"> {
+  let summary = "Internal: a product that the device's library computes";
+  let description = [{
+    `output[b, m, n] += lhs[b, m, k] * rhs[b, k, n]`, where b stands for
+    `batchRank` dimensions, k for `depthRank`, and m and n for the rest.
+  }];
+  defvar floats = MemRefOf<[F32, BF16, F16]>;
+  let arguments = (ins Arg<floats, "", [MemRead]>:$lhs,
+                       Arg<floats, "", [MemRead]>:$rhs,
+                       Arg<floats, "", [MemRead, MemWrite]>:$output,
+                       Seqpar_Dim:$batchRank, Seqpar_Dim:$depthRank);
+  let hasVerifier = 1;
+}
+
+def Seqpar_LaunchOp : Seqpar_Op<"launch",
+    [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Internal: runs a kernel on the device's threads";
+  let description = [{
+    Calls `kernel(begin, end, captures...)` on ranges that cover `count`
+    iterations, each of about `cost` scalar operations.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Index:$count, Index:$cost,
+                       Variadic<AnyType>:$captures);
+  let assemblyFormat = [{
+    $kernel `count` $count `cost` $cost
+    (`(` $captures^ `:` type($captures) `)`)? attr-dict
+  }];
+}
+
+#endif // SEQPAR_DIALECT_SEQPARINTERNALOPS_TD

@@ -1,0 +1,40 @@
+//===- SeqparOpBase.td - Pieces of op definitions ----------*- tablegen -*-===//
+
+#ifndef SEQPAR_DIALECT_SEQPAROPBASE_TD
+#define SEQPAR_DIALECT_SEQPAROPBASE_TD
+
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "seqpar/Dialect/SeqparDialect.td"
+include "seqpar/Dialect/SeqparInterfaces.td"
+
+class Seqpar_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Seqpar_Dialect, mnemonic, traits>;
+
+def Seqpar_Communication : Resource<"::seqpar::CommunicationResource">;
+
+def Seqpar_Collective : TraitList<[
+  Seqpar_CollectiveOpInterface,
+  MemoryEffects<[MemWrite<Seqpar_Communication>]>
+]>;
+
+def Seqpar_ReifiesShape : DeclareOpInterfaceMethods<
+    ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>;
+
+class Seqpar_LengthsOverGroup<string name> : PredOpTrait<
+    "`" # name # "` has a length for each rank of the group",
+    CPred<"$" # name # ".getType() == ::seqpar::LengthsType::get("
+          "::llvm::cast<::seqpar::GroupOpInterface>($_op).getGroup())">>;
+
+// The type of a list of lengths is not written, since the group implies it.
+class Seqpar_ImpliedType<string name> {
+  string format = " `` custom<LengthsType>(ref($group), type($" # name # ")) ";
+}
+
+def Seqpar_Dim : ConfinedAttr<I64Attr, [IntNonNegative]>;
+def Seqpar_Number : AnyTypeOf<[AnyInteger, Index, AnyFloat]>;
+def Seqpar_Tensor : RankedTensorOf<[Seqpar_Number]>;
+def Seqpar_Buffer : MemRefOf<[Seqpar_Number]>;
+def Seqpar_Heads : TensorRankOf<[F32, BF16, F16], [4]>;
+
+#endif // SEQPAR_DIALECT_SEQPAROPBASE_TD

@@ -1,0 +1,56 @@
+//===- SeqparOps.h - The ops of the dialect ---------------------*- C++ -*-===//
+
+#ifndef SEQPAR_DIALECT_SEQPAROPS_H
+#define SEQPAR_DIALECT_SEQPAROPS_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "seqpar/Dialect/SeqparDialect.h"
+
+namespace seqpar {
+
+/// What collectives write.
+struct CommunicationResource
+    : mlir::SideEffects::Resource::Base<CommunicationResource> {
+  llvm::StringRef getName() final { return "Communication"; }
+};
+
+/// A length that a plan gathers.
+struct PlanLength {
+  mlir::Value length;
+  AxesAttr group;
+};
+
+/// A value that a plan compares, unless there is a condition and it is false.
+struct PlanAgreement {
+  mlir::Value value;
+  AxesAttr group;
+  mlir::Value condition;
+  mlir::StringAttr label;
+};
+
+/// Where an attention layout puts each dimension.
+struct AttentionDims {
+  explicit AttentionDims(Layout layout)
+      : batch(layout == Layout::SBHD ? 1 : 0),
+        heads(layout == Layout::BHSD ? 1 : 2), rows(3 - batch - heads) {}
+
+  unsigned batch;
+  unsigned heads;
+  unsigned rows;
+  unsigned channels = 3;
+};
+
+} // namespace seqpar
+
+#include "seqpar/Dialect/SeqparInterfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "seqpar/Dialect/SeqparOps.h.inc"
+
+#endif // SEQPAR_DIALECT_SEQPAROPS_H

@@ -1,0 +1,313 @@
+//===- SeqparOps.td - The ops that programs are written in -*- tablegen -*-===//
+
+#ifndef SEQPAR_DIALECT_SEQPAROPS_TD
+#define SEQPAR_DIALECT_SEQPAROPS_TD
+
+include "seqpar/Dialect/SeqparOpBase.td"
+
+//===----------------------------------------------------------------------===//
+// Groups and lengths
+//===----------------------------------------------------------------------===//
+
+class Seqpar_GroupQueryOp<string mnemonic>
+    : Seqpar_Op<mnemonic, [Pure, Seqpar_GroupOpInterface]> {
+  let arguments = (ins Seqpar_AxesAttr:$group);
+  let results = (outs Index:$result);
+  let assemblyFormat = "`over` $group attr-dict";
+}
+
+def Seqpar_RankOp : Seqpar_GroupQueryOp<"rank"> {
+  let summary = "This rank's place in a group";
+  let description = [{
+    ```mlir
+    %i = seqpar.rank over <ring, ulysses>
+    ```
+  }];
+}
+
+def Seqpar_SizeOp : Seqpar_GroupQueryOp<"size"> {
+  let summary = "The number of ranks in a group";
+  let description = [{
+    ```mlir
+    %n = seqpar.size over <ulysses>
+    ```
+  }];
+}
+
+class Seqpar_MakeLengthsOp<string mnemonic, string operand, list<Trait> traits>
+    : Seqpar_Op<mnemonic, traits # [Seqpar_LengthsOverGroup<"result">]> {
+  let results = (outs Seqpar_LengthsType:$result);
+  let assemblyFormat = "$" # operand # " `over` $group" #
+      Seqpar_ImpliedType<"result">.format # "attr-dict";
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$value, "AxesAttr":$group), [{
+      build($_builder, $_state, LengthsType::get(group), value, group);
+    }]>
+  ];
+}
+
+def Seqpar_SplitLengthsOp : Seqpar_MakeLengthsOp<"split_lengths", "total",
+    [Pure, Seqpar_GroupOpInterface]> {
+  let summary = "Divides a total among a group, without communication";
+  let description = [{
+    As in `torch.tensor_split`, the first `total % size` ranks get one more.
+
+    ```mlir
+    %l = seqpar.split_lengths %total over <ulysses>
+    ```
+
+    - The group must agree on `total`. The plan checks that.
+    - A negative total gives lengths that no op accepts.
+  }];
+  let arguments = (ins Index:$total, Seqpar_AxesAttr:$group);
+}
+
+def Seqpar_GatherLengthsOp
+    : Seqpar_MakeLengthsOp<"gather_lengths", "length", [Seqpar_Collective]> {
+  let summary = "Gathers every rank's length";
+  let description = [{
+    `--seqpar-hoist-lengths` replaces these collectives with a plan.
+
+    ```mlir
+    %l = seqpar.gather_lengths %rows over <ulysses>
+    ```
+  }];
+  let arguments = (ins Index:$length, Seqpar_AxesAttr:$group);
+}
+
+class Seqpar_ReadLengthsOp<string mnemonic> : Seqpar_Op<mnemonic,
+    [Pure, Seqpar_GroupOpInterface, Seqpar_LengthsOverGroup<"lengths">]> {
+  let arguments = (ins Seqpar_LengthsType:$lengths, Seqpar_AxesAttr:$group);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$lengths `over` $group" #
+      Seqpar_ImpliedType<"lengths">.format # "attr-dict";
+}
+
+def Seqpar_LengthOp : Seqpar_ReadLengthsOp<"length"> {
+  let summary = "This rank's entry of a list of lengths";
+  let description = [{
+    ```mlir
+    %n = seqpar.length %l over <ulysses>
+    ```
+  }];
+}
+
+def Seqpar_TotalLengthOp : Seqpar_ReadLengthsOp<"total_length"> {
+  let summary = "The sum of a list of lengths";
+  let description = [{
+    ```mlir
+    %n = seqpar.total_length %l over <ulysses>
+    ```
+  }];
+}
+
+def Seqpar_PlanOp
+    : Seqpar_Op<"plan", [Seqpar_Collective, AttrSizedOperandSegments]> {
+  let summary = "Gathers lengths and checks agreement, in one all-gather";
+  let description = [{
+    Each of `lengths` gives one result, as `gather_lengths` would. Each of
+    `agree` is compared within its own group, among the ranks on which its
+    condition holds. If any differs, the forward fails on all ranks of the plan
+    with one message, which quotes the label.
+
+    ```mlir
+    %rows = seqpar.plan first over <data, ulysses>
+        lengths(%n over <ulysses>)
+        agree(%batch : index over <ulysses> if %runs as "the batch size")
+    ```
+
+    The `first` plan begins a forward. It also compares which entry the ranks
+    called, a rank whose inputs are invalid joins it to say so, and the next
+    forward works after it fails.
+
+    - The groups of all items lie within the plan's group.
+    - A `first` plan is over the whole mesh, and is the first collective in the
+      entry block of its function.
+  }];
+  let arguments = (ins
+    Variadic<Index>:$lengths,
+    Variadic<Seqpar_Number>:$values,
+    Variadic<I1>:$conditions,
+    UnitAttr:$first,
+    Seqpar_AxesAttr:$group,
+    TypedArrayAttrBase<Seqpar_AxesAttr, "groups">:$valueGroups,
+    StrArrayAttr:$labels,
+    DenseBoolArrayAttr:$isConditional);
+  let results = (outs Variadic<Seqpar_LengthsType>:$lists);
+  let assemblyFormat = [{
+    (`first` $first^)? `over` $group ``
+    custom<PlanLengths>($lengths, type($lists)) ``
+    custom<PlanAgreements>($values, type($values), $conditions, $valueGroups,
+                           $labels, $isConditional)
+    attr-dict
+  }];
+  let builders = [
+    OpBuilder<(ins "bool":$first, "AxesAttr":$group,
+                   "::llvm::ArrayRef<PlanLength>":$lengths,
+                   "::llvm::ArrayRef<PlanAgreement>":$agreements)>
+  ];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::llvm::SmallVector<PlanLength> getLengthItems();
+    ::llvm::SmallVector<PlanAgreement> getAgreementItems();
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Exchanges
+//===----------------------------------------------------------------------===//
+
+class Seqpar_OneDimExchangeOp<string mnemonic, list<Trait> traits>
+    : Seqpar_Op<mnemonic, traits # [Seqpar_ReifiesShape,
+                                    Seqpar_LengthsOverGroup<"lengths">]> {
+  let arguments = (ins Seqpar_Tensor:$input, Seqpar_AxesAttr:$group,
+                       Seqpar_Dim:$dim, Seqpar_LengthsType:$lengths);
+  let results = (outs Seqpar_Tensor:$result);
+  let assemblyFormat = "$input `over` $group `dim` $dim `by` $lengths" #
+      Seqpar_ImpliedType<"lengths">.format #
+      "attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Seqpar_SplitOp : Seqpar_OneDimExchangeOp<"split",
+    [NoMemoryEffect, Seqpar_GroupOpInterface]> {
+  let summary = "This rank's piece of a tensor, without communication";
+  let description = [{
+    ```mlir
+    %y = seqpar.split %x over <ulysses> dim 1 by %l
+        : tensor<2x?xf32> -> tensor<2x?xf32>
+    ```
+
+    - The lengths sum to the dimension, or the forward fails.
+  }];
+}
+
+def Seqpar_AllGatherOp
+    : Seqpar_OneDimExchangeOp<"all_gather", [Seqpar_Collective]> {
+  let summary = "Joins the pieces of all ranks, in the group's order";
+  let description = [{
+    ```mlir
+    %y = seqpar.all_gather %x over <ulysses> dim 1 by %l
+        : tensor<2x?xf32> -> tensor<2x?xf32>
+    ```
+
+    - This rank's length equals the dimension, or the forward fails.
+    - The group agrees on the other dimensions.
+  }];
+}
+
+def Seqpar_AllToAllOp : Seqpar_Op<"all_to_all", [
+    Seqpar_Collective, Seqpar_ReifiesShape,
+    Seqpar_LengthsOverGroup<"splitLengths">,
+    Seqpar_LengthsOverGroup<"concatLengths">]> {
+  let summary = "Trades one sharded dimension for another";
+  let description = [{
+    Cuts the `split` dimension by its lengths and sends piece j to rank j. Joins
+    what arrives along the `concat` dimension, whose lengths are those of the
+    arriving pieces. This one op serves both directions and every layout.
+
+    ```mlir
+    %y = seqpar.all_to_all %x over <ulysses> split 2 by %heads concat 1 by %rows
+        : tensor<1x?x6x8xf32> -> tensor<1x?x?x8xf32>
+    ```
+
+    - The two dimensions differ.
+    - The `split` lengths sum to their dimension, and this rank's `concat`
+      length equals its dimension, or the forward fails.
+    - The group agrees on the other dimensions.
+  }];
+  let arguments = (ins Seqpar_Tensor:$input, Seqpar_AxesAttr:$group,
+                       Seqpar_Dim:$splitDim, Seqpar_LengthsType:$splitLengths,
+                       Seqpar_Dim:$concatDim,
+                       Seqpar_LengthsType:$concatLengths);
+  let results = (outs Seqpar_Tensor:$result);
+  let assemblyFormat = "$input `over` $group "
+      "`split` $splitDim `by` $splitLengths" #
+      Seqpar_ImpliedType<"splitLengths">.format #
+      "`concat` $concatDim `by` $concatLengths" #
+      Seqpar_ImpliedType<"concatLengths">.format #
+      "attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Seqpar_AllReduceOp : Seqpar_Op<"all_reduce", [
+    Seqpar_Collective, Seqpar_ReifiesShape,
+    AllTypesMatch<["input", "result"]>]> {
+  let summary = "Reduces a tensor across a group, element by element";
+  let description = [{
+    Every rank gets the same bits. Floats of 16 bits are summed in f32 and
+    rounded once, and a NaN wins in `max` and `min`. Signless integers count as
+    signed. On `i1`, `sum` and `max` are "or", and `min` is "and".
+
+    ```mlir
+    %y = seqpar.all_reduce sum %x over <tp> : tensor<?x8xf32>
+    ```
+
+    - The group agrees on the shape.
+  }];
+  let arguments = (ins Seqpar_Reduction:$reduction, Seqpar_Tensor:$input,
+                       Seqpar_AxesAttr:$group);
+  let results = (outs Seqpar_Tensor:$result);
+  let assemblyFormat =
+      "$reduction $input `over` $group attr-dict `:` type($input)";
+}
+
+//===----------------------------------------------------------------------===//
+// Attention and parameters
+//===----------------------------------------------------------------------===//
+
+def Seqpar_AttentionOp : Seqpar_Op<"attention", [
+    Pure, Seqpar_ReifiesShape,
+    AllElementTypesMatch<["query", "key", "value", "result"]>]> {
+  let summary = "Fused attention on this rank's operands";
+  let description = [{
+    Computes `softmax(scale * query * key^T) * value` for each sample and head,
+    accumulating in f32. The layout orders batch (b), rows (s), heads (h) and
+    head size (d) in all operands: `bshd`, `sbhd` or `bhsd`. `scale` defaults to
+    1 / sqrt(head size). Without keys, the result is zero.
+
+    ```mlir
+    %o = seqpar.attention bshd %q, %k, %v {scale = 0.1 : f32}
+        : tensor<1x?x6x8xf32>, tensor<1x?x2x8xf32>, tensor<1x?x2x8xf32>
+        -> tensor<1x?x6x8xf32>
+    ```
+
+    - All have one batch size, and query and key have one head size.
+    - Key and value have the same rows and heads. Queries may have other rows.
+    - Key heads divide query heads. Query head h reads key and value head
+      `h / (query heads / key heads)`.
+    - The result has the query's shape, with the value's head size.
+  }];
+  let arguments = (ins Seqpar_Layout:$layout, Seqpar_Heads:$query,
+                       Seqpar_Heads:$key, Seqpar_Heads:$value,
+                       OptionalAttr<F32Attr>:$scale);
+  let results = (outs Seqpar_Heads:$result);
+  let assemblyFormat = [{
+    $layout $query `,` $key `,` $value attr-dict `:`
+    type($query) `,` type($key) `,` type($value) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+class Seqpar_ParameterOpBase<string mnemonic, Type resultType>
+    : Seqpar_Op<mnemonic, [NoMemoryEffect]> {
+  let arguments = (ins StrAttr:$key, Optional<Index>:$index);
+  let results = (outs resultType:$result);
+  let assemblyFormat =
+      "$key (`` `[` $index^ `]`)? attr-dict `:` type($result)";
+}
+
+def Seqpar_ParameterOp : Seqpar_ParameterOpBase<"parameter", Seqpar_Tensor> {
+  let summary = "A named tensor of the checkpoint, read in place";
+  let description = [{
+    ```mlir
+    %w = seqpar.parameter "blocks.{}.weight"[%i] : tensor<24x8xf32>
+    ```
+
+    - The name has one `{}` if there is an index, and otherwise none.
+    - The checkpoint has such a tensor of this type, or the forward fails.
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // SEQPAR_DIALECT_SEQPAROPS_TD

@@ -1,0 +1,41 @@
+//===- Pipeline.h - From a tensor program to the LLVM dialect ---*- C++ -*-===//
+
+#ifndef SEQPAR_PIPELINES_PIPELINE_H
+#define SEQPAR_PIPELINES_PIPELINE_H
+
+#include "mlir/Pass/PassOptions.h"
+
+namespace mlir {
+class DialectRegistry;
+class OpPassManager;
+} // namespace mlir
+
+namespace seqpar {
+
+enum class Device : uint8_t { CPU };
+
+struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
+  Option<Device> device{
+      *this, "device", llvm::cl::desc("Where the program runs"),
+      llvm::cl::init(Device::CPU),
+      llvm::cl::values(clEnumValN(Device::CPU, "cpu", "CPU kernels and MPI"))};
+  Option<bool> hoist{*this, "hoist",
+                     llvm::cl::desc("Replace gathers of lengths with plans"),
+                     llvm::cl::init(true)};
+};
+
+/// Adds all of the lowering to a pass manager on modules. Axes that are still
+/// unbound get the size 1.
+void buildPipeline(mlir::OpPassManager &manager,
+                   const PipelineOptions &options);
+
+/// Registers our dialect and its external interfaces. The pipeline also needs
+/// those of upstream: `mlir::registerAllDialects` and `registerAllExtensions`.
+void registerDialect(mlir::DialectRegistry &registry);
+
+/// Makes the passes and `--seqpar-pipeline` known by name.
+void registerPasses();
+
+} // namespace seqpar
+
+#endif // SEQPAR_PIPELINES_PIPELINE_H

@@ -1,0 +1,80 @@
+//===- Passes.td - Passes on tensor programs ---------------*- tablegen -*-===//
+
+#ifndef SEQPAR_TRANSFORMS_PASSES_TD
+#define SEQPAR_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
+  let summary = "Give each axis of the mesh a size";
+  let description = [{
+    The sizes go to the axes in the mesh's order. An axis that is `?` and gets
+    none becomes 1. An axis that has a size must be given that size, or none.
+  }];
+  let options = [
+    ListOption<"sizes", "sizes", "int64_t", "The sizes of the first axes">
+  ];
+}
+
+def HoistLengthsPass : Pass<"seqpar-hoist-lengths", "::mlir::ModuleOp"> {
+  let summary = "Replace gathers of lengths with one plan for each forward";
+  let description = [{
+    Begins each entry that communicates with a `seqpar.plan`. The plan gathers
+    every length that follows from the entry's arguments, and checks what the
+    ranks must agree on. Callees get the lengths as further arguments.
+
+    A length that depends on data goes to a later plan. Each such plan, and each
+    gather that stays, gets a remark with the reason. The remark category
+    `seqpar-hoist-lengths` also lists what each plan replaced.
+
+    The mesh may be unbound, and ops of unknown dialects are allowed. An entry
+    that already begins with a plan is left alone.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def PrintLengthsPass : Pass<"seqpar-print-lengths", "::mlir::ModuleOp"> {
+  let summary = "Internal: print the symbolic length of each gather";
+}
+
+def VerifyCompilablePass
+    : Pass<"seqpar-verify-compilable", "::mlir::ModuleOp"> {
+  let summary = "Internal: refuse ops and types that cannot be lowered safely";
+}
+
+def ExpandToLinalgPass : Pass<"seqpar-expand-to-linalg", "::mlir::ModuleOp"> {
+  let summary = "Internal: write dense ops on tensors as linalg.generic";
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect",
+    "::seqpar::SeqparDialect"
+  ];
+}
+
+def InsertChecksPass : Pass<"seqpar-insert-checks", "::mlir::ModuleOp"> {
+  let summary = "Internal: check shapes, indices and divisors at run time";
+  let description = [{
+    Upstream's `--generate-runtime-verification` aborts the process, cannot put
+    sizes in a message, and misses several ops on tensors.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::tensor::TensorDialect", "::seqpar::SeqparDialect"
+  ];
+}
+
+def FuseElementwisePass : Pass<"seqpar-fuse-elementwise", "::mlir::ModuleOp"> {
+  let summary = "Internal: fuse linalg ops where that repeats no work";
+}
+
+def ProtectArgumentsPass
+    : Pass<"seqpar-protect-arguments", "::mlir::ModuleOp"> {
+  let summary = "Internal: keep bufferization from writing entry arguments";
+  let dependentDialects = ["::mlir::bufferization::BufferizationDialect"];
+}
+
+#endif // SEQPAR_TRANSFORMS_PASSES_TD

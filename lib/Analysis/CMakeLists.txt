@@ -1,0 +1,10 @@
+seqpar_add_library(SeqparAnalysis
+  SOURCES
+    Communication.cpp
+    Division.cpp
+    Equalities.cpp
+    FrameState.cpp
+    LengthAnalysis.cpp
+    LengthExpr.cpp
+    OpRules.cpp
+  LINK SeqparDialect)

@@ -1,0 +1,5 @@
+add_subdirectory(Analysis)
+add_subdirectory(Conversion)
+add_subdirectory(Dialect)
+add_subdirectory(Pipelines)
+add_subdirectory(Transforms)

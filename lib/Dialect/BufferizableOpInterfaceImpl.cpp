@@ -1,0 +1,115 @@
+//===- BufferizableOpInterfaceImpl.cpp - Bufferizing our ops --------------===//
+
+#include "seqpar/Dialect/BufferizableOpInterfaceImpl.h"
+
+#include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "seqpar/Dialect/SeqparOps.h"
+
+using namespace mlir;
+using namespace mlir::bufferization;
+using namespace seqpar;
+
+namespace {
+/// For an op that reads its tensors and produces a new one. `BufferOp` has the
+/// same attributes and operands, and takes the output after the inputs.
+template <typename TensorOp, typename BufferOp>
+struct NewResultModel
+    : BufferizableOpInterface::ExternalModel<NewResultModel<TensorOp, BufferOp>,
+                                             TensorOp> {
+  bool bufferizesToAllocation(Operation *, Value) const { return true; }
+
+  bool bufferizesToMemoryRead(Operation *, OpOperand &,
+                              const AnalysisState &) const {
+    return true;
+  }
+
+  bool bufferizesToMemoryWrite(Operation *, OpOperand &,
+                               const AnalysisState &) const {
+    return false;
+  }
+
+  AliasingValueList getAliasingValues(Operation *, OpOperand &,
+                                      const AnalysisState &) const {
+    return {};
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    FailureOr<Value> result =
+        allocateTensorForShapedValue(rewriter, op->getLoc(), op->getResult(0),
+                                     options, state, /*copy=*/false);
+    if (failed(result))
+      return failure();
+
+    auto operands = llvm::to_vector_of<Value>(op->getOperands());
+    auto isTensor = [](Value value) {
+      return isa<TensorType>(value.getType());
+    };
+    Value *output =
+        operands.insert(llvm::find_if_not(operands, isTensor), *result);
+    for (Value &operand : MutableArrayRef(operands.begin(), output + 1)) {
+      FailureOr<Value> buffer = getBuffer(rewriter, operand, options, state);
+      if (failed(buffer))
+        return failure();
+      operand = *buffer;
+    }
+    BufferOp::create(rewriter, op->getLoc(), TypeRange(), operands,
+                     op->getAttrDictionary().getValue());
+    replaceOpWithBufferizedValues(rewriter, op, *output);
+    return success();
+  }
+};
+
+struct ParameterModel
+    : BufferizableOpInterface::ExternalModel<ParameterModel, ParameterOp> {
+  /// The checkpoint is mapped read-only.
+  bool isWritable(Operation *, Value, const AnalysisState &) const {
+    return false;
+  }
+
+  FailureOr<BufferLikeType> getBufferType(Operation *, Value value,
+                                          const BufferizationOptions &,
+                                          const BufferizationState &,
+                                          SmallVector<Value> &) const {
+    return cast<BufferLikeType>(getMemRefType(value));
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &,
+                          BufferizationState &) const {
+    auto parameter = cast<ParameterOp>(op);
+    replaceOpWithNewBufferizedOp<BufferParameterOp>(
+        rewriter, op, getMemRefType(parameter), parameter.getKey(),
+        parameter.getIndex());
+    return success();
+  }
+
+private:
+  static BaseMemRefType getMemRefType(Value tensor) {
+    return getMemRefTypeWithStaticIdentityLayout(
+        cast<TensorType>(tensor.getType()));
+  }
+};
+} // namespace
+
+template <typename TensorOp, typename BufferOp>
+static void attachNewResultModel(MLIRContext *context) {
+  TensorOp::template attachInterface<NewResultModel<TensorOp, BufferOp>>(
+      *context);
+}
+
+void seqpar::registerBufferizableOpInterfaceExternalModels(
+    DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, SeqparDialect *) {
+    attachNewResultModel<SplitOp, BufferSplitOp>(context);
+    attachNewResultModel<AllGatherOp, BufferAllGatherOp>(context);
+    attachNewResultModel<AllToAllOp, BufferAllToAllOp>(context);
+    attachNewResultModel<AllReduceOp, BufferAllReduceOp>(context);
+    attachNewResultModel<AttentionOp, BufferAttentionOp>(context);
+    ParameterOp::attachInterface<ParameterModel>(*context);
+    context->loadDialect<BufferizationDialect, memref::MemRefDialect>();
+  });
+}

@@ -1,0 +1,1 @@
+seqpar_add_library(SeqparPipelines SOURCES Pipeline.cpp LINK SeqparConversion)

@@ -1,0 +1,121 @@
+//===- Pipeline.cpp - From a tensor program to the LLVM dialect -----------===//
+
+#include "seqpar/Pipelines/Pipeline.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
+#include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "seqpar/Conversion/Passes.h"
+#include "seqpar/Dialect/BufferizableOpInterfaceImpl.h"
+#include "seqpar/Dialect/SeqparDialect.h"
+#include "seqpar/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace seqpar;
+
+static void addCleanup(OpPassManager &manager) {
+  manager.addPass(createCanonicalizerPass());
+  manager.addPass(createCSEPass());
+}
+
+static void addTensorPasses(OpPassManager &manager) {
+  // Inlining lets ops fuse, and work in place, across calls. It must not
+  // canonicalize, which would fold away mistakes that are yet to be checked.
+  manager.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  manager.addPass(createSymbolDCEPass());
+  manager.addPass(createVerifyCompilablePass());
+  manager.addPass(createExpandToLinalgPass());
+  manager.addPass(createInsertChecksPass());
+  addCleanup(manager);
+  manager.addPass(createFuseElementwisePass());
+  addCleanup(manager);
+}
+
+static void addBufferization(OpPassManager &manager) {
+  manager.addPass(createProtectArgumentsPass());
+  bufferization::OneShotBufferizePassOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.allowReturnAllocsFromLoops = true;
+  options.functionBoundaryTypeConversion =
+      bufferization::LayoutMapOption::IdentityLayoutMap;
+  manager.addPass(bufferization::createOneShotBufferizePass(options));
+  addCleanup(manager);
+  bufferization::buildBufferDeallocationPipeline(manager);
+  manager.addPass(createConvertBufferizationToMemRefPass());
+  manager.addNestedPass<func::FuncOp>(
+      bufferization::createOptimizeAllocationLivenessPass());
+}
+
+/// Leaves only arithmetic that a CPU has, in f32 for the 16-bit floats.
+static void addScalarExpansion(OpPassManager &manager) {
+  manager.addPass(math::createMathExtendToSupportedTypes());
+  manager.addPass(
+      arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  manager.addPass(createExpandMathPass());
+  manager.addPass(createConvertMathToFuncs());
+}
+
+static void addLLVMConversion(OpPassManager &manager) {
+  manager.addPass(memref::createExpandOpsPass());
+  manager.addPass(memref::createExpandStridedMetadataPass());
+  manager.addPass(createLowerAffinePass());
+  arith::ArithExpandOpsPassOptions expansion;
+  expansion.includeBf16 = true;
+  manager.addPass(arith::createArithExpandOpsPass(expansion));
+  manager.addPass(createSCFToControlFlowPass());
+  manager.addPass(createConvertMathToLLVMPass());
+  manager.addPass(createConvertMathToLibmPass());
+  manager.addPass(createFinalizeMemRefToLLVMConversionPass());
+  manager.addPass(createConvertFuncToLLVMPass());
+  manager.addPass(createArithToLLVMConversionPass());
+  manager.addPass(createConvertIndexToLLVMPass());
+  manager.addPass(createConvertControlFlowToLLVMPass());
+  manager.addPass(createUBToLLVMConversionPass());
+  manager.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void seqpar::buildPipeline(OpPassManager &manager,
+                           const PipelineOptions &options) {
+  manager.addPass(createBindMeshPass());
+  manager.addPass(createLiftControlFlowToSCFPass());
+  if (options.hoist)
+    manager.addPass(createHoistLengthsPass());
+  addTensorPasses(manager);
+  addBufferization(manager);
+  manager.addPass(createMatchMatmulPass());
+  manager.addPass(createOutlineKernelsPass());
+  addScalarExpansion(manager);
+  manager.addPass(createLowerToRuntimePass());
+  addLLVMConversion(manager);
+}
+
+void seqpar::registerDialect(DialectRegistry &registry) {
+  registry.insert<SeqparDialect>();
+  registerBufferizableOpInterfaceExternalModels(registry);
+}
+
+void seqpar::registerPasses() {
+  seqpar::registerTransformsPasses();
+  seqpar::registerConversionPasses();
+  PassPipelineRegistration<PipelineOptions>(
+      "seqpar-pipeline", "Lower a program to the LLVM dialect", buildPipeline);
+}

@@ -1,0 +1,278 @@
+//===- ExpandToLinalg.cpp - Write dense ops as linalg.generic -------------===//
+//
+// Afterwards the checks, fusion and kernels each have one kind of op to handle.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CheckBuilder.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "seqpar/Dialect/SeqparOps.h"
+#include "seqpar/Transforms/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace seqpar {
+#define GEN_PASS_DEF_EXPANDTOLINALGPASS
+#include "seqpar/Transforms/Passes.h.inc"
+} // namespace seqpar
+
+using namespace mlir;
+using namespace seqpar;
+
+using Indices = SmallVector<Value>;
+
+/// Builds a tensor whose elements `buildElement` computes from their indices
+/// and from the elements of `inputs` there.
+static Value
+buildMap(OpBuilder &builder, Location loc, ArrayRef<OpFoldResult> sizes,
+         RankedTensorType type, ValueRange inputs,
+         function_ref<Value(const Indices &, ValueRange)> buildElement) {
+  Value init =
+      tensor::EmptyOp::create(builder, loc, sizes, type.getElementType());
+  SmallVector<AffineMap> maps(inputs.size() + 1,
+                              builder.getMultiDimIdentityMap(sizes.size()));
+  auto map = linalg::GenericOp::create(
+      builder, loc, init.getType(), inputs, init, maps,
+      SmallVector(sizes.size(), utils::IteratorType::parallel),
+      [&](OpBuilder &, Location, ValueRange elements) {
+        Indices indices;
+        for (size_t dim = 0; dim < sizes.size(); ++dim)
+          indices.push_back(linalg::IndexOp::create(builder, loc, dim));
+        linalg::YieldOp::create(builder, loc, buildElement(indices, elements));
+      });
+  return builder.createOrFold<tensor::CastOp>(loc, type, map.getResult(0));
+}
+
+/// Reads the coordinates at `position` of a gather's or a scatter's `indices`.
+static Indices readCoordinates(OpBuilder &builder, Location loc, Value indices,
+                               ArrayRef<Value> position, size_t count) {
+  Indices coordinates;
+  for (size_t i = 0; i < count; ++i) {
+    Indices at(position);
+    at.push_back(
+        arith::ConstantIndexOp::create(builder, loc, static_cast<int64_t>(i)));
+    coordinates.push_back(getValueOrCreateCastToIndexLike(
+        builder, loc, builder.getIndexType(),
+        tensor::ExtractOp::create(builder, loc, indices, at)));
+  }
+  return coordinates;
+}
+
+static Value expandGather(OpBuilder &builder, tensor::GatherOp op) {
+  Location loc = op.getLoc();
+  ArrayRef<int64_t> gathered = op.getGatherDims();
+  auto sizes = tensor::getMixedSizes(builder, loc, op.getIndices());
+  sizes.pop_back();
+  size_t batchRank = sizes.size();
+  auto sourceSizes = tensor::getMixedSizes(builder, loc, op.getSource());
+  bool keepsDims = batchRank + sourceSizes.size() ==
+                   static_cast<size_t>(op.getType().getRank());
+  for (auto [dim, size] : llvm::enumerate(sourceSizes)) {
+    if (!llvm::is_contained(gathered, static_cast<int64_t>(dim)))
+      sizes.push_back(size);
+    else if (keepsDims)
+      sizes.push_back(builder.getIndexAttr(1));
+  }
+
+  auto readElement = [&](const Indices &indices, ValueRange) -> Value {
+    Indices coordinates = readCoordinates(
+        builder, loc, op.getIndices(), ArrayRef(indices).take_front(batchRank),
+        gathered.size());
+    Indices from(llvm::drop_begin(indices, batchRank));
+    for (auto [dim, coordinate] : llvm::zip_equal(gathered, coordinates)) {
+      if (keepsDims)
+        from[dim] = coordinate;
+      else
+        from.insert(from.begin() + dim, coordinate);
+    }
+    return tensor::ExtractOp::create(builder, loc, op.getSource(), from);
+  };
+  return buildMap(builder, loc, sizes, op.getType(), {}, readElement);
+}
+
+/// Returns, for each place along the scattered dimensions, the row-major number
+/// of the last update that goes there, or -1.
+static Value findLastUpdates(OpBuilder &builder, tensor::ScatterOp op,
+                             ArrayRef<Value> batchSizes) {
+  Location loc = op.getLoc();
+  auto getIndex = [&](int64_t value) -> Value {
+    return arith::ConstantIndexOp::create(builder, loc, value);
+  };
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t dim : op.getScatterDims())
+    sizes.push_back(tensor::getMixedSize(builder, loc, op.getDest(), dim));
+  Value empty =
+      tensor::EmptyOp::create(builder, loc, sizes, builder.getIndexType());
+  Value none =
+      linalg::FillOp::create(builder, loc, getIndex(-1), empty).getResult(0);
+
+  auto record = [&](OpBuilder &, Location, ValueRange position,
+                    ValueRange updates) -> scf::ValueVector {
+    Value number = getIndex(0);
+    for (auto [index, size] : llvm::zip_equal(position, batchSizes))
+      number = arith::AddIOp::create(
+          builder, loc, arith::MulIOp::create(builder, loc, number, size),
+          index);
+    Indices place = readCoordinates(builder, loc, op.getIndices(),
+                                    Indices(position), sizes.size());
+    return {tensor::InsertOp::create(builder, loc, number, updates[0], place)};
+  };
+  return scf::buildLoopNest(
+             builder, loc, Indices(batchSizes.size(), getIndex(0)), batchSizes,
+             Indices(batchSizes.size(), getIndex(1)), none, record)
+      .results.front();
+}
+
+/// Reading the source would notice only one that is too small.
+static void checkScatterSource(tensor::ScatterOp op, bool keepsDims) {
+  CheckBuilder builder(op);
+  int64_t sourceDim = 0;
+  auto expect = [&](Value size, const Twine &what) {
+    builder.checkEqual(builder.getDim(op.getSource(), sourceDim), size,
+                       "dimension " + Twine(sourceDim) +
+                           " of the scattered tensor" +
+                           describeOrigins(op.getSource()) + " is {}, but " +
+                           what + describeOrigins(size) + " is {}");
+    ++sourceDim;
+  };
+  for (int64_t dim = 0; dim < op.getIndicesType().getRank() - 1; ++dim)
+    expect(builder.getDim(op.getIndices(), dim), "the number of indices");
+  for (int64_t dim = 0; dim < op.getType().getRank(); ++dim) {
+    if (!llvm::is_contained(op.getScatterDims(), dim))
+      expect(builder.getDim(op.getDest(), dim), "that of the destination");
+    else if (keepsDims)
+      ++sourceDim;
+  }
+}
+
+/// A scatter becomes a gather through the inverse of its indices. That is
+/// parallel, fuses with its neighbours, and lets the last duplicate win.
+static Value expandScatter(OpBuilder &builder, tensor::ScatterOp op) {
+  Location loc = op.getLoc();
+  ArrayRef<int64_t> scattered = op.getScatterDims();
+  Indices batchSizes = getValueOrCreateConstantIndexOp(
+      builder, loc, tensor::getMixedSizes(builder, loc, op.getIndices()));
+  batchSizes.pop_back();
+  bool keepsDims = op.getSourceType().getRank() ==
+                   op.getIndicesType().getRank() - 1 + op.getType().getRank();
+  checkScatterSource(op, keepsDims);
+  Value lastUpdates = findLastUpdates(builder, op, batchSizes);
+  Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
+
+  auto readUpdate = [&](Value number, const Indices &indices) -> Value {
+    Indices from(batchSizes.size(), number);
+    for (size_t i = from.size(); i-- > 1;) {
+      from[i - 1] =
+          arith::DivUIOp::create(builder, loc, from[i], batchSizes[i]);
+      from[i] = arith::RemUIOp::create(builder, loc, from[i], batchSizes[i]);
+    }
+    for (auto [dim, index] : llvm::enumerate(indices)) {
+      if (!llvm::is_contained(scattered, static_cast<int64_t>(dim)))
+        from.push_back(index);
+      else if (keepsDims)
+        from.push_back(zero);
+    }
+    return tensor::ExtractOp::create(builder, loc, op.getSource(), from);
+  };
+  auto chooseElement = [&](const Indices &indices, ValueRange old) -> Value {
+    Indices place = llvm::map_to_vector(
+        scattered, [&](int64_t dim) { return indices[dim]; });
+    Value number = tensor::ExtractOp::create(builder, loc, lastUpdates, place);
+    Value isUpdated = arith::CmpIOp::create(
+        builder, loc, arith::CmpIPredicate::sge, number, zero);
+    auto choice = scf::IfOp::create(
+        builder, loc, isUpdated,
+        [&](OpBuilder &, Location) {
+          scf::YieldOp::create(builder, loc, readUpdate(number, indices));
+        },
+        [&](OpBuilder &, Location) {
+          scf::YieldOp::create(builder, loc, old.front());
+        });
+    return choice.getResult(0);
+  };
+
+  return buildMap(builder, loc,
+                  tensor::getMixedSizes(builder, loc, op.getDest()),
+                  op.getType(), op.getDest(), chooseElement);
+}
+
+/// Upstream's conversion also takes a select on a scalar condition, and so
+/// forces tensors of different sizes into one.
+static bool isElementwiseOnTensors(Operation *op) {
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return isa<TensorType>(select.getCondition().getType());
+  return OpTrait::hasElementwiseMappableTraits(op) &&
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
+}
+
+static LogicalResult expandElementwise(ModuleOp module) {
+  ConversionTarget target(*module.getContext());
+  target.markUnknownOpDynamicallyLegal(
+      [](Operation *op) { return !isElementwiseOnTensors(op); });
+  RewritePatternSet patterns(module.getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  return applyPartialConversion(module, target, std::move(patterns));
+}
+
+static LogicalResult expandOp(RewriterBase &rewriter, Operation *op) {
+  auto replaceWith = [&](ValueRange values) {
+    rewriter.replaceOp(op, values);
+    return success();
+  };
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case([&](tensor::GatherOp gather) {
+        return replaceWith(expandGather(rewriter, gather));
+      })
+      .Case([&](tensor::ScatterOp scatter) {
+        return replaceWith(expandScatter(rewriter, scatter));
+      })
+      .Case<tensor::GenerateOp, tensor::PadOp>([&](auto it) -> LogicalResult {
+        return linalg::rewriteInDestinationPassingStyle(rewriter, it);
+      })
+      .Case([&](linalg::SoftmaxOp softmax) {
+        auto results = softmax.decomposeOperation(rewriter);
+        return failed(results) ? failure() : replaceWith(*results);
+      })
+      .Case([&](linalg::PackOp pack) -> LogicalResult {
+        return linalg::lowerPack(rewriter, pack,
+                                 /*lowerPadLikeWithInsertSlice=*/false);
+      })
+      .Case([&](linalg::UnPackOp unpack) -> LogicalResult {
+        return linalg::lowerUnPack(rewriter, unpack);
+      })
+      .Default([](Operation *other) {
+        return success(other->getName().getDialectNamespace() != "linalg" ||
+                       other->getNumResults() == 0 ||
+                       isa<linalg::LinalgOp, linalg::IndexOp>(other));
+      });
+}
+
+namespace {
+struct ExpandToLinalg : seqpar::impl::ExpandToLinalgPassBase<ExpandToLinalg> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    IRRewriter rewriter(module.getContext());
+    auto expand = [&](Operation *op) -> WalkResult {
+      rewriter.setInsertionPoint(op);
+      if (failed(expandOp(rewriter, op)))
+        return op->emitOpError("cannot be compiled in this form");
+      return success();
+    };
+    // Twice, since a pack expands to a pad.
+    if (failed(expandElementwise(module)) ||
+        module.walk(expand).wasInterrupted() ||
+        module.walk(expand).wasInterrupted())
+      return signalPassFailure();
+
+    // Fusion takes generic ops and fills. Others still compile, unfused.
+    module.walk([&](linalg::LinalgOp op) {
+      rewriter.setInsertionPoint(op);
+      if (!isa<linalg::GenericOp, linalg::FillOp>(op))
+        std::ignore = linalg::generalizeNamedOp(rewriter, op);
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,327 @@
+//===- EntryRewriter.cpp - Hoisting for one entry -------------------------===//
+//
+// Walks each frame of the length analysis, and edits a copy of its function.
+// Each gather becomes a request for its list. That is served by the first plan,
+// by a later plan in this function, or by the caller through a new argument.
+//
+//===----------------------------------------------------------------------===//
+
+#include "EntryRewriter.h"
+
+#include "FirstPlan.h"
+#include "LaterPlans.h"
+#include "Remarks.h"
+#include "seqpar/Analysis/LengthAnalysis.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace seqpar;
+
+namespace {
+/// What is known, on entry, of whether some code will run.
+enum class Reach : uint8_t {
+  /// It runs once on every rank.
+  Always,
+  /// It runs if a condition on the entry's arguments holds.
+  Conditional,
+  /// Data decides.
+  Unknown
+};
+
+/// Where the walk is.
+struct Scope {
+  Reach reach = Reach::Always;
+  /// Whether `seqpar.no_hoist` covers this code.
+  bool isPinned = false;
+  /// Under which the code runs if its function does. Null means "always".
+  LengthExpr condition = nullptr;
+};
+
+/// What the callers of a rewritten frame must do.
+struct CallContract {
+  /// Null if the function is unchanged.
+  func::FuncOp callee;
+  /// One further argument for each, with the gathers that it replaces.
+  llvm::MapVector<Request::Key, GatherSites> imports;
+  /// For the first plan.
+  Agreements agreements;
+};
+
+/// What all frames of one entry share.
+struct EntryState {
+  LengthExprBuilder &exprs;
+  SymbolTableCollection &symbols;
+  Variants &variants;
+  const DenseSet<Operation *> &communicating;
+  std::map<std::tuple<const Frame *, Reach, bool>, CallContract> contracts;
+  DenseSet<Operation *> explained;
+};
+
+class FrameRewriter {
+public:
+  FrameRewriter(EntryState &state, const Frame &frame)
+      : state(state), exprs(state.exprs), frame(frame),
+        original(frame.function),
+        copy(cast<func::FuncOp>(original->clone(copies))),
+        laterPlans(copies, exprs.getMesh(),
+                   [this](OpBuilder &, LengthExpr expr) {
+                     return isInner(expr) ? Value() : provideOuter({expr, {}});
+                   }) {}
+
+  void rewriteEntry();
+  CallContract rewriteCallee(Scope scope);
+
+private:
+  void visitFunction(Scope scope);
+  void visitRegions(Operation *parent, const Scope &outer);
+  void visitOp(Operation *op, const Scope &scope);
+  void visitGather(GatherLengthsOp gather, const Scope &scope);
+  void visitCall(func::CallOp call, Scope scope);
+  void visitExchange(Operation *op, ArrayRef<uint64_t> shardedDims,
+                     const Scope &scope);
+
+  void requireAgreement(LengthExpr value, GroupOpInterface op,
+                        const Twine &what, const Scope &scope);
+  void requireAgreedTotal(LengthExpr length, GroupOpInterface op,
+                          const Scope &scope);
+
+  bool isInner(LengthExpr expr) const {
+    return expr->anchor && expr->anchor->frame == &frame;
+  }
+  Value provide(Request request, Operation *user,
+                const GatherSites &replaced = {});
+  Value provideOuter(Request request, const GatherSites &replaced = {});
+
+  void explainStay(Operation *op, StringRef reason);
+
+  EntryState &state;
+  LengthExprBuilder &exprs;
+  const Frame &frame;
+  IRMapping copies;
+  func::FuncOp original;
+  OwningOpRef<func::FuncOp> copy;
+  std::optional<FirstPlan> firstPlan;
+  LaterPlans laterPlans;
+  CallContract contract;
+  DenseSet<std::tuple<Block *, LengthExpr, AxesAttr>> checkedInPlace;
+  /// Applied last, because leaves may refer to these gathers until then.
+  SmallVector<std::pair<Operation *, Value>> replacements;
+  bool hasChanged = false;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Serving requests
+//===----------------------------------------------------------------------===//
+
+Value FrameRewriter::provide(Request request, Operation *user,
+                             const GatherSites &replaced) {
+  hasChanged = true;
+  if (isInner(request.length))
+    return laterPlans.provide(request, user, replaced);
+  return provideOuter(request, replaced);
+}
+
+Value FrameRewriter::provideOuter(Request request,
+                                  const GatherSites &replaced) {
+  if (firstPlan)
+    return firstPlan->provide(request, replaced);
+
+  auto [import, isNew] = contract.imports.try_emplace(request.getKey());
+  import->second.insert_range(replaced);
+  unsigned number =
+      original.getNumArguments() + (import - contract.imports.begin());
+  if (isNew) {
+    Type type =
+        request.group ? LengthsType::get(request.group) : request.length->type;
+    // Only functions without a body can refuse an argument.
+    std::ignore = copy->insertArgument(number, type, {}, original.getLoc());
+  }
+  return copy->getArgument(number);
+}
+
+void FrameRewriter::requireAgreement(LengthExpr value, GroupOpInterface op,
+                                     const Twine &what, const Scope &scope) {
+  AxesAttr group = op.getGroup();
+  // The first plan checks the replicated arguments, and so all that follows
+  // from them.
+  if ((value->varying & exprs.getMask(group)) == 0)
+    return;
+
+  std::string label = (what + " of " + op->getName().getStringRef() + " at " +
+                       describeLocation(op.getLoc()))
+                          .str();
+  if (value->kind == LengthNode::Leaf && !value->anchor)
+    label =
+        describeArgumentFact(cast<BlockArgument>(value->value), value->slot) +
+        " (" + label + ")";
+  auto labelAttr = StringAttr::get(op.getContext(), label);
+  if (value->isLocalAtEntry() && scope.reach != Reach::Unknown) {
+    contract.agreements.try_emplace({value, group, scope.condition}, labelAttr);
+    return;
+  }
+
+  // Gathering early is harmless, but judging is not: the op may not run.
+  if (!checkedInPlace.insert({op->getBlock(), value, group}).second)
+    return;
+  requireAgreedTotal(value, op, scope);
+  Value list = provide({value, group}, op);
+  OpBuilder builder(copies.lookup(op.getOperation()));
+  CheckEqualOp::create(builder, op.getLoc(), list, group, labelAttr);
+}
+
+/// A total that depends on data takes a plan to check. Its `split_lengths` is
+/// no collective and may run on some ranks only, so the check is left to the
+/// collectives that rely on it.
+void FrameRewriter::requireAgreedTotal(LengthExpr length, GroupOpInterface op,
+                                       const Scope &scope) {
+  LengthExpr total = Request{length, op.getGroup()}.getSplitTotal();
+  if (total && total->anchor)
+    requireAgreement(total, op, "the total of the lengths", scope);
+}
+
+//===----------------------------------------------------------------------===//
+// The walk
+//===----------------------------------------------------------------------===//
+
+void FrameRewriter::explainStay(Operation *op, StringRef reason) {
+  StringRef subject = "this gather stays: ";
+  if (auto call = dyn_cast<func::CallOp>(op)) {
+    if (!state.communicating.contains(
+            state.symbols.lookupNearestSymbolFrom(op, call.getCalleeAttr())))
+      return;
+    subject = "the gathers of this callee stay: ";
+  } else if (!isa<GatherLengthsOp>(op)) {
+    return;
+  }
+  if (state.explained.insert(op).second)
+    remarkOnMissed(op->getLoc(), subject + reason);
+}
+
+void FrameRewriter::visitGather(GatherLengthsOp gather, const Scope &scope) {
+  if (scope.isPinned || gather->hasAttr(SeqparDialect::noHoistAttrName))
+    return explainStay(gather, "'seqpar.no_hoist' covers it");
+  LengthExpr length = frame.getFacts(gather)[OwnLength];
+  requireAgreedTotal(length, gather, scope);
+  GatherSites site;
+  site.insert(gather.getLoc());
+  replacements.emplace_back(copies.lookup(gather.getOperation()),
+                            provide({length, gather.getGroup()}, gather, site));
+}
+
+void FrameRewriter::visitCall(func::CallOp call, Scope scope) {
+  const Frame *callee = frame.callees.lookup(call);
+  if (!callee)
+    return explainStay(call, "the call is recursive, or nested too deeply");
+
+  scope.isPinned |= call->hasAttr(SeqparDialect::noHoistAttrName);
+  auto [known, isNew] =
+      state.contracts.try_emplace({callee, scope.reach, scope.isPinned});
+  CallContract &needs = known->second;
+  if (isNew)
+    needs = FrameRewriter(state, *callee)
+                .rewriteCallee({scope.reach, scope.isPinned});
+
+  for (auto [agreement, label] : needs.agreements) {
+    auto [value, group, condition] = agreement;
+    contract.agreements.try_emplace(
+        {value, group, exprs.both(scope.condition, condition)}, label);
+  }
+  if (!needs.callee)
+    return;
+  hasChanged = true;
+  auto newCall = cast<func::CallOp>(copies.lookup(call.getOperation()));
+  newCall.setCallee(needs.callee.getName());
+  for (auto &[key, replaced] : needs.imports)
+    newCall.getOperandsMutable().append(
+        provide({key.first, key.second}, call, replaced));
+}
+
+void FrameRewriter::visitExchange(Operation *op, ArrayRef<uint64_t> shardedDims,
+                                  const Scope &scope) {
+  auto exchange = cast<GroupOpInterface>(op);
+  for (auto [dim, size] : llvm::enumerate(frame.getFacts(op->getResult(0))))
+    if (!llvm::is_contained(shardedDims, dim))
+      requireAgreement(size, exchange, "dimension " + Twine(dim), scope);
+  for (Value lengths : op->getOperands().drop_front())
+    requireAgreedTotal(frame.getFacts(lengths)[OwnLength], exchange, scope);
+}
+
+void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
+  TypeSwitch<Operation *>(op)
+      .Case([&](GatherLengthsOp gather) { visitGather(gather, scope); })
+      .Case([&](func::CallOp call) { visitCall(call, scope); })
+      .Case([&](SplitLengthsOp split) {
+        LengthExpr total = frame.getFacts(split)[TotalLength];
+        if (!total->anchor || scope.reach == Reach::Always)
+          requireAgreement(total, split, "the total", scope);
+      })
+      .Case([&](AllGatherOp it) { visitExchange(op, it.getDim(), scope); })
+      .Case([&](AllToAllOp it) {
+        visitExchange(op, {it.getSplitDim(), it.getConcatDim()}, scope);
+      })
+      .Case([&](AllReduceOp) { visitExchange(op, {}, scope); })
+      .Default([&](Operation *) { visitRegions(op, scope); });
+}
+
+void FrameRewriter::visitRegions(Operation *parent, const Scope &outer) {
+  for (Region &region : parent->getRegions()) {
+    for (Block &block : region) {
+      auto analysed = frame.conditions.find(&block);
+      if (analysed == frame.conditions.end()) {
+        block.walk([&](Operation *op) {
+          explainStay(op, region.hasOneBlock()
+                              ? "nothing is known of the op around it"
+                              : "the control flow around it is unstructured");
+        });
+        continue;
+      }
+
+      Scope scope = outer;
+      LengthExpr condition = analysed->second;
+      if (condition && !condition->isLocalAtEntry()) {
+        scope.reach = Reach::Unknown;
+      } else if (parent != original) {
+        scope.reach = std::max(scope.reach, Reach::Conditional);
+        scope.condition = exprs.both(scope.condition, condition);
+      }
+      for (Operation &op : block)
+        visitOp(&op, scope);
+    }
+  }
+}
+
+void FrameRewriter::visitFunction(Scope scope) {
+  scope.isPinned |= original->hasAttr(SeqparDialect::noHoistAttrName);
+  visitRegions(original, scope);
+  for (auto [gather, list] : replacements) {
+    gather->getResult(0).replaceAllUsesWith(list);
+    gather->erase();
+  }
+  laterPlans.finish();
+}
+
+CallContract FrameRewriter::rewriteCallee(Scope scope) {
+  visitFunction(scope);
+  if (hasChanged)
+    contract.callee = state.variants.add(original, std::move(copy));
+  return std::move(contract);
+}
+
+void FrameRewriter::rewriteEntry() {
+  firstPlan.emplace(*copy, exprs.getMesh());
+  visitFunction({});
+  firstPlan->finish(contract.agreements);
+  original.getBody().takeBody(copy->getBody());
+}
+
+void seqpar::hoistLengths(func::FuncOp entry, SymbolTableCollection &symbols,
+                          Variants &variants,
+                          const DenseSet<Operation *> &communicating) {
+  LengthAnalysis analysis(entry, symbols);
+  EntryState state{
+      analysis.getExprBuilder(), symbols, variants, communicating, {}, {}};
+  FrameRewriter(state, analysis.getEntryFrame()).rewriteEntry();
+}

@@ -1,0 +1,355 @@
+//===- InsertChecks.cpp - Check shapes, indices and divisors --------------===//
+//
+// Each op whose behaviour upstream leaves undefined for some sizes or values
+// gets a check before it. The runtime checks the operands of our own ops.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CheckBuilder.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "seqpar/Analysis/Division.h"
+#include "seqpar/Dialect/SeqparOps.h"
+#include "seqpar/Transforms/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace seqpar {
+#define GEN_PASS_DEF_INSERTCHECKSPASS
+#include "seqpar/Transforms/Passes.h.inc"
+} // namespace seqpar
+
+using namespace mlir;
+using namespace seqpar;
+using Predicate = arith::CmpIPredicate;
+
+static std::string describeDim(size_t dim, const Twine &of, Value tensor) {
+  return ("dimension " + Twine(dim) + " of " + of + describeOrigins(tensor))
+      .str();
+}
+
+static void checkNotNegative(CheckBuilder &builder, ValueRange sizes,
+                             StringRef what) {
+  for (Value size : sizes)
+    builder.check(
+        builder.compare(Predicate::sge, size, builder.getIndex(0)),
+        "the " + what + " {}" + describeOrigins(size) + " is negative", size);
+}
+
+static void checkIndices(CheckBuilder &builder, Value tensor,
+                         MutableOperandRange indices) {
+  for (auto [dim, operand] : llvm::enumerate(indices)) {
+    Value index = operand.get();
+    Value size = builder.getDim(tensor, static_cast<int64_t>(dim));
+    builder.checkOperand(operand, builder.compare(Predicate::ult, index, size),
+                         "index {}" + describeOrigins(index) +
+                             " is out of range for a dimension of size {}" +
+                             describeOrigins(size),
+                         {index, size});
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Linalg
+//===----------------------------------------------------------------------===//
+
+/// Bounds `expr` from both sides, for loops that run from 0 to `lasts`.
+static std::pair<Value, Value> getBounds(CheckBuilder &builder, AffineExpr expr,
+                                         ArrayRef<Value> lasts) {
+  if (auto loop = dyn_cast<AffineDimExpr>(expr))
+    return {builder.getIndex(0), lasts[loop.getPosition()]};
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr)) {
+    Value value = builder.getIndex(constant.getValue());
+    return {value, value};
+  }
+  auto binary = cast<AffineBinaryOpExpr>(expr);
+  auto [low, high] = getBounds(builder, binary.getLHS(), lasts);
+  auto [rightLow, rightHigh] = getBounds(builder, binary.getRHS(), lasts);
+  if (expr.getKind() == AffineExprKind::Mod)
+    return {builder.getIndex(0), builder.createOrFold<arith::SubIOp>(
+                                     rightHigh, builder.getIndex(1))};
+
+  auto apply = [&](Value left, Value right) {
+    AffineExpr combined =
+        getAffineBinaryOpExpr(expr.getKind(), builder.getAffineSymbolExpr(0),
+                              builder.getAffineSymbolExpr(1));
+    return affine::expandAffineExpr(builder, builder.getLoc(), combined, {},
+                                    {left, right});
+  };
+  // A negative factor swaps the ends.
+  Value first = apply(low, rightLow);
+  Value second = apply(high, rightHigh);
+  return {builder.createOrFold<arith::MinSIOp>(first, second),
+          builder.createOrFold<arith::MaxSIOp>(first, second)};
+}
+
+static void checkStructuredOp(CheckBuilder &builder, linalg::LinalgOp op) {
+  struct Extent {
+    Value size;
+    std::string name;
+  };
+  SmallVector<Extent> ranges(op.getNumLoops());
+  SmallVector<std::pair<AffineExpr, Extent>> computed;
+  for (OpOperand &operand : op->getOpOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    for (auto [dim, index] : llvm::enumerate(map.getResults())) {
+      Extent extent{builder.getDim(operand.get(), static_cast<int64_t>(dim)),
+                    describeDim(dim,
+                                "operand " + Twine(operand.getOperandNumber()),
+                                operand.get())};
+      auto loop = dyn_cast<AffineDimExpr>(index);
+      if (!loop)
+        computed.emplace_back(index, extent);
+      else if (Extent &range = ranges[loop.getPosition()]; !range.size)
+        range = extent;
+      else
+        builder.checkEqual(extent.size, range.size,
+                           "sizes differ: " + extent.name + " is {}, but " +
+                               range.name + " is {}");
+    }
+  }
+  if (computed.empty())
+    return;
+
+  SmallVector<Value> lasts;
+  Value isEmpty = arith::ConstantIntOp::create(builder, 0, /*width=*/1);
+  for (const Extent &range : ranges) {
+    lasts.push_back(
+        builder.createOrFold<arith::SubIOp>(range.size, builder.getIndex(1)));
+    isEmpty = builder.createOrFold<arith::OrIOp>(
+        isEmpty,
+        builder.compare(Predicate::eq, range.size, builder.getIndex(0)));
+  }
+  for (auto &[index, extent] : computed) {
+    auto [low, high] = getBounds(builder, index, lasts);
+    for (Value end : {low, high})
+      builder.check(
+          builder.createOrFold<arith::OrIOp>(
+              isEmpty, builder.compare(Predicate::ult, end, extent.size)),
+          "index {} is out of range for " + extent.name + ", of size {}",
+          {end, extent.size});
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Tensor
+//===----------------------------------------------------------------------===//
+
+static void checkSlice(CheckBuilder &builder, OffsetSizeAndStrideOpInterface op,
+                       Value whole) {
+  for (auto [dim, mixedOffset, mixedSize, mixedStride] : llvm::enumerate(
+           op.getMixedOffsets(), op.getMixedSizes(), op.getMixedStrides())) {
+    Value offset = builder.getValue(mixedOffset);
+    Value size = builder.getValue(mixedSize);
+    Value stride = builder.getValue(mixedStride);
+    Value extent = builder.getDim(whole, static_cast<int64_t>(dim));
+    Value steps =
+        builder.createOrFold<arith::SubIOp>(size, builder.getIndex(1));
+    Value last = builder.createOrFold<arith::AddIOp>(
+        builder.widen(offset),
+        builder.createOrFold<arith::MulIOp>(builder.widen(steps),
+                                            builder.widen(stride)));
+    Value fits = builder.compare(Predicate::sgt, size, builder.getIndex(0));
+    for (Value end : {builder.widen(offset), last})
+      fits = builder.createOrFold<arith::AndIOp>(
+          fits, builder.compare(Predicate::ult, end, builder.widen(extent)));
+    builder.check(
+        builder.createOrFold<arith::OrIOp>(
+            fits, builder.compare(Predicate::eq, size, builder.getIndex(0))),
+        "a slice of size {} at offset {} with stride {} does not fit " +
+            describeDim(dim, "a tensor", whole) + ", of size {}",
+        {size, offset, stride, extent});
+  }
+}
+
+template <typename InsertSliceOp>
+static void checkInsertSlice(CheckBuilder &builder, InsertSliceOp op) {
+  checkSlice(builder, op, op.getDest());
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  int64_t dim = 0;
+  for (auto [position, size] : llvm::enumerate(op.getMixedSizes())) {
+    if (dropped[position])
+      continue;
+    builder.checkEqual(builder.getDim(op.getSource(), dim),
+                       builder.getValue(size),
+                       describeDim(dim, "the inserted tensor", op.getSource()) +
+                           " is {}, but the slice has size {}");
+    ++dim;
+  }
+}
+
+static void checkConcat(CheckBuilder &builder, tensor::ConcatOp op) {
+  RankedTensorType type = op.getType();
+  for (int64_t dim = 0; dim < type.getRank(); ++dim) {
+    Value size = builder.getDim(op.getInputs().front(), dim);
+    for (Value input : op.getInputs().drop_front()) {
+      Value other = builder.getDim(input, dim);
+      if (dim == static_cast<int64_t>(op.getDim()))
+        size = builder.createOrFold<arith::AddIOp>(size, other);
+      else
+        builder.checkEqual(other, size,
+                           describeDim(dim, "a joined tensor", input) +
+                               " is {}, but that of the first is {}");
+    }
+    if (!type.isDynamicDim(dim))
+      builder.checkEqual(size, builder.getIndex(type.getDimSize(dim)),
+                         "dimension " + Twine(dim) +
+                             " of the result is {}, but its type says {}");
+  }
+}
+
+/// Checks that the product of `sizes` is `count`.
+static void checkReshape(CheckBuilder &builder, Value count,
+                         SmallVector<Value> sizes, const Twine &what) {
+  checkNotNegative(builder, sizes, "size");
+  // Saturating keeps a product of any length from wrapping around.
+  Value limit =
+      builder.widen(builder.getIndex(std::numeric_limits<int64_t>::max()));
+  Value product = builder.widen(builder.getIndex(1));
+  for (Value size : sizes)
+    product = builder.createOrFold<arith::MinSIOp>(
+        builder.createOrFold<arith::MulIOp>(product, builder.widen(size)),
+        limit);
+  std::string holes =
+      llvm::join(SmallVector<StringRef>(sizes.size(), "{}"), ", ");
+  sizes.insert(sizes.begin(), count);
+  builder.check(builder.compare(Predicate::eq, product, builder.widen(count)),
+                "cannot reshape the {} elements of " + what + " to [" + holes +
+                    "]",
+                sizes);
+}
+
+static void checkExpandShape(CheckBuilder &builder, tensor::ExpandShapeOp op) {
+  SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
+      builder, op.getLoc(), op.getMixedOutputShape());
+  for (auto [dim, parts] : llvm::enumerate(op.getReassociationIndices()))
+    checkReshape(
+        builder, builder.getDim(op.getSrc(), static_cast<int64_t>(dim)),
+        SmallVector<Value>(ArrayRef(sizes).slice(parts.front(), parts.size())),
+        describeDim(dim, "a tensor", op.getSrc()));
+}
+
+static void checkReshapeOp(CheckBuilder &builder, tensor::ReshapeOp op) {
+  Value count = builder.getIndex(1);
+  for (OpFoldResult size :
+       tensor::getMixedSizes(builder, op.getLoc(), op.getSource()))
+    count = builder.createOrFold<arith::MulIOp>(count, builder.getValue(size));
+  SmallVector<Value> sizes;
+  auto type = cast<RankedTensorType>(op.getType());
+  for (int64_t dim = 0; dim < type.getRank(); ++dim) {
+    sizes.push_back(getValueOrCreateCastToIndexLike(
+        builder, op.getLoc(), builder.getIndexType(),
+        builder.createOrFold<tensor::ExtractOp>(op.getShape(),
+                                                builder.getIndex(dim))));
+    if (!type.isDynamicDim(dim))
+      builder.checkEqual(sizes.back(), builder.getIndex(type.getDimSize(dim)),
+                         "a new size is {}, but the result's type says {}");
+  }
+  checkReshape(builder, count, sizes,
+               "a tensor" + describeOrigins(op.getSource()));
+}
+
+static void checkCast(CheckBuilder &builder, tensor::CastOp op) {
+  auto type = cast<RankedTensorType>(op.getType());
+  for (int64_t dim = 0; dim < type.getRank(); ++dim)
+    if (!type.isDynamicDim(dim))
+      builder.checkEqual(builder.getDim(op.getSource(), dim),
+                         builder.getIndex(type.getDimSize(dim)),
+                         describeDim(dim, "a tensor", op.getSource()) +
+                             " is {}, but it is cast to {}");
+}
+
+//===----------------------------------------------------------------------===//
+// Scalars and control flow
+//===----------------------------------------------------------------------===//
+
+static Value toIndex(CheckBuilder &builder, Value value) {
+  return getValueOrCreateCastToIndexLike(builder, builder.getLoc(),
+                                         builder.getIndexType(), value);
+}
+
+static void checkDivision(CheckBuilder &builder, Operation *op) {
+  builder.checkOperand(op->getOpOperand(1), buildIsDefined(builder, op),
+                       "cannot divide {} by {}" +
+                           describeOrigins(op->getOperand(1)) +
+                           ": division by zero, or overflow",
+                       {toIndex(builder, op->getOperand(0)),
+                        toIndex(builder, op->getOperand(1))});
+}
+
+static void checkSteps(CheckBuilder &builder, LoopLikeOpInterface loop) {
+  for (OpFoldResult step :
+       loop.getLoopSteps().value_or(SmallVector<OpFoldResult>())) {
+    Value value = toIndex(builder, builder.getValue(step));
+    builder.check(builder.compare(Predicate::sgt, value, builder.getIndex(0)),
+                  "the step of the loop is {}" + describeOrigins(value) +
+                      ", but must be positive",
+                  value);
+  }
+}
+
+static void insertChecks(Operation *op) {
+  CheckBuilder builder(op);
+  if (isIntegerDivision(op))
+    return checkDivision(builder, op);
+  TypeSwitch<Operation *>(op)
+      .Case([&](linalg::LinalgOp it) { checkStructuredOp(builder, it); })
+      .Case([&](tensor::ExtractOp it) {
+        checkIndices(builder, it.getTensor(), it.getIndicesMutable());
+      })
+      .Case([&](tensor::InsertOp it) {
+        checkIndices(builder, it.getDest(), it.getIndicesMutable());
+      })
+      .Case([&](tensor::DimOp it) {
+        Value rank = builder.getIndex(it.getSource().getType().getRank());
+        builder.checkOperand(
+            it.getIndexMutable(),
+            builder.compare(Predicate::ult, it.getIndex(), rank),
+            "there is no dimension {} in a tensor of rank {}",
+            {it.getIndex(), rank});
+      })
+      .Case([&](tensor::ExtractSliceOp it) {
+        checkSlice(builder, it, it.getSource());
+      })
+      .Case<tensor::InsertSliceOp, tensor::ParallelInsertSliceOp>(
+          [&](auto it) { checkInsertSlice(builder, it); })
+      .Case([&](tensor::ConcatOp it) { checkConcat(builder, it); })
+      .Case([&](tensor::ExpandShapeOp it) { checkExpandShape(builder, it); })
+      .Case([&](tensor::ReshapeOp it) { checkReshapeOp(builder, it); })
+      .Case([&](tensor::CastOp it) { checkCast(builder, it); })
+      .Case<tensor::EmptyOp, tensor::SplatOp, bufferization::AllocTensorOp>(
+          [&](auto it) {
+            checkNotNegative(builder, it.getDynamicSizes(), "size");
+          })
+      .Case<scf::ForOp, scf::ForallOp, scf::ParallelOp>(
+          [&](auto it) { checkSteps(builder, it); })
+      .Case([&](cf::AssertOp it) {
+        builder.check(it.getArg(), it.getMsg());
+        it.erase();
+      });
+}
+
+namespace {
+struct InsertChecks : seqpar::impl::InsertChecksPassBase<InsertChecks> {
+  void runOnOperation() override {
+    getOperation().getBody()->walk(insertChecks);
+
+    // Canonicalization trusts the ops that we check, and moves static sizes up
+    // to their producers. A check that still asked a producer for its size
+    // would then pass always, so trace each size to its source first.
+    RewritePatternSet patterns(&getContext());
+    memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+    tensor::DimOp::getCanonicalizationPatterns(patterns, &getContext());
+    CheckOp::getCanonicalizationPatterns(patterns, &getContext());
+    if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
+      signalPassFailure();
+  }
+};
+} // namespace

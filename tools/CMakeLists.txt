@@ -1,0 +1,3 @@
+add_subdirectory(seqpar-compile)
+add_subdirectory(seqpar-opt)
+add_subdirectory(seqpar-run)

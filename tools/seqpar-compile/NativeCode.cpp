@@ -1,0 +1,139 @@
+//===- NativeCode.cpp - From LLVM IR to an artifact -----------------------===//
+
+#include "NativeCode.h"
+
+#include "mlir/ExecutionEngine/OptUtils.h"
+#include "seqpar-runtime/ABI.h"
+#include "seqpar/Conversion/Passes.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Support/ScopedPrinter.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/ToolOutputFile.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+using namespace llvm;
+
+/// Returns the highest x86-64 level that this CPU has, or nothing for the base
+/// architecture. Unlike the exact model, a level also fits a cluster's other
+/// machines, and the runtime can test for it.
+static StringRef getCpuLevel() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("x86-64-v4"))
+    return "x86-64-v4";
+  if (__builtin_cpu_supports("x86-64-v3"))
+    return "x86-64-v3";
+  if (__builtin_cpu_supports("x86-64-v2"))
+    return "x86-64-v2";
+#endif
+  return "";
+}
+
+static Expected<std::unique_ptr<TargetMachine>> createTargetMachine() {
+  InitializeNativeTarget();
+  InitializeNativeTargetAsmPrinter();
+  Triple triple(sys::getProcessTriple());
+  std::string problem;
+  const Target *target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target)
+    return createStringError(problem);
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, getCpuLevel(), /*Features=*/"", TargetOptions(), Reloc::PIC_));
+}
+
+static void addSection(Module &module, StringRef section, StringRef symbol,
+                       StringRef bytes) {
+  Constant *data = ConstantDataArray::getString(module.getContext(), bytes,
+                                                /*AddNull=*/false);
+  GlobalVariable *global = module.getOrInsertGlobal(symbol, data->getType());
+  global->setInitializer(data);
+  global->setConstant(true);
+  global->setSection(section);
+}
+
+/// Adds to the manifest what the passes cannot know.
+static Error completeManifest(Module &module, bool isHoisted) {
+  GlobalVariable *draft = module.getNamedGlobal(seqpar::manifestSymbol);
+  Expected<json::Value> parsed = json::parse(
+      cast<ConstantDataArray>(draft->getInitializer())->getAsString());
+  if (!parsed)
+    return parsed.takeError();
+  json::Object &manifest = *parsed->getAsObject();
+  manifest["hoisted"] = isHoisted;
+  if (StringRef level = getCpuLevel(); !level.empty())
+    manifest["cpu_features"] = json::Array{level};
+  draft->eraseFromParent();
+  addSection(module, SEQPAR_MANIFEST_SECTION, seqpar::manifestSymbol,
+             to_string(*parsed));
+  return Error::success();
+}
+
+static void prepareFunctions(Module &module) {
+  for (Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.setDoesNotThrow();
+    // The code between kernels runs once for each of them, so its size and
+    // compile time matter, not its speed.
+    if (!function.getName().starts_with("seqpar.kernel"))
+      function.addFnAttr(Attribute::OptimizeForSize);
+    if (function.getName().starts_with("seqparEntry"))
+      continue;
+    // A function called "memcpy" must not catch the calls that LLVM adds.
+    function.setLinkage(GlobalValue::InternalLinkage);
+    function.setName(function.getName() + ".local");
+  }
+}
+
+static Error link(Module &module, TargetMachine &machine, StringRef path) {
+  SmallString<128> objectPath;
+  int descriptor = -1;
+  if (std::error_code error =
+          sys::fs::createTemporaryFile("seqpar", "o", descriptor, objectPath))
+    return createStringError("cannot create a temporary file: " +
+                             error.message());
+  ToolOutputFile object(objectPath, descriptor);
+  legacy::PassManager emitter;
+  if (machine.addPassesToEmitFile(emitter, object.os(), nullptr,
+                                  CodeGenFileType::ObjectFile))
+    return createStringError("LLVM cannot write objects for this machine");
+  emitter.run(module);
+  object.os().close();
+  if (std::error_code error = object.os().error()) {
+    object.os().clear_error();
+    return createFileError(objectPath, error);
+  }
+
+  // The ABI's functions and libm stay undefined: the process that loads the
+  // artifact has them, so linking needs no development files.
+  std::string problem;
+  if (sys::ExecuteAndWait(SEQPAR_LINKER,
+                          {SEQPAR_LINKER, "-shared", "-z", "noexecstack",
+                           "--output=" + path.str(), objectPath},
+                          std::nullopt, {}, 0, 0, &problem) != 0)
+    return createStringError("cannot link '" + path + "'" +
+                             (problem.empty() ? "" : ": " + problem));
+  return Error::success();
+}
+
+Error seqpar::writeArtifact(Module &module, StringRef source, bool isHoisted,
+                            StringRef path) {
+  Expected<std::unique_ptr<TargetMachine>> machine = createTargetMachine();
+  if (!machine)
+    return machine.takeError();
+  module.setTargetTriple((*machine)->getTargetTriple());
+  module.setDataLayout((*machine)->createDataLayout());
+  if (Error error = completeManifest(module, isHoisted))
+    return error;
+  addSection(module, SEQPAR_SOURCE_SECTION, "seqparSource", source);
+  prepareFunctions(module);
+  if (Error error = mlir::makeOptimizingTransformer(
+          /*optLevel=*/3, /*sizeLevel=*/0, machine->get())(&module))
+    return error;
+  return link(module, **machine, path);
+}

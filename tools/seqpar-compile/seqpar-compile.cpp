@@ -1,0 +1,139 @@
+//===- seqpar-compile.cpp - Compile a module into an artifact -------------===//
+
+#include "NativeCode.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "seqpar/Dialect/SeqparDialect.h"
+#include "seqpar/Pipelines/Pipeline.h"
+#include "seqpar/Transforms/Passes.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace seqpar;
+namespace cl = llvm::cl;
+
+namespace {
+struct Options {
+  cl::OptionCategory category{"Options"};
+  cl::opt<std::string> module{cl::Positional, cl::Required, cl::desc("MODULE"),
+                              cl::cat(category)};
+  cl::opt<std::string> artifact{"o", cl::Required, cl::value_desc("ARTIFACT"),
+                                cl::desc("The shared object to write"),
+                                cl::cat(category)};
+  cl::list<std::string> mesh{
+      "mesh", cl::CommaSeparated, cl::value_desc("AXIS=SIZE,..."),
+      cl::desc("Sizes of the mesh's axes; 1 by default"), cl::cat(category)};
+  cl::opt<std::string> device{"device", cl::init("cpu"),
+                              cl::desc("Where the program runs: cpu"),
+                              cl::cat(category)};
+  cl::opt<bool> noHoist{
+      "no-hoist", cl::desc("Leave out the plan and its checks, for comparison"),
+      cl::cat(category)};
+};
+} // namespace
+
+static LogicalResult reportError(const Twine &message) {
+  llvm::errs() << "seqpar-compile: error: " << message << '\n';
+  return failure();
+}
+
+/// Puts the sizes of `--mesh` in the order of `mesh`.
+static LogicalResult parseMeshSizes(ArrayRef<std::string> items, MeshAttr mesh,
+                                    SmallVectorImpl<int64_t> &sizes) {
+  for (int64_t size : mesh.getSizes())
+    sizes.push_back(size == MeshAttr::unbound ? 1 : size);
+  SmallVector<bool> isGiven(sizes.size());
+  for (StringRef item : items) {
+    auto [axis, digits] = item.rsplit('=');
+    int64_t size = 0;
+    if (digits.getAsInteger(10, size))
+      return reportError("--mesh takes AXIS=SIZE,..., not '" + item + "'");
+    size_t position = mesh.getPosition(axis);
+    if (position == sizes.size())
+      return reportError(
+          "--mesh names the axis '" + axis + "', but the module's axes are <" +
+          llvm::join(llvm::map_range(mesh.getAxes().getNames(),
+                                     [](StringAttr it) { return it.strref(); }),
+                     ", ") +
+          ">");
+    if (std::exchange(isGiven[position], true))
+      return reportError("--mesh names the axis '" + axis + "' twice");
+    sizes[position] = size;
+  }
+  return success();
+}
+
+static LogicalResult lower(ModuleOp module, const Options &options) {
+  BindMeshPassOptions binding;
+  if (failed(parseMeshSizes(options.mesh, MeshAttr::lookup(module),
+                            binding.sizes)))
+    return failure();
+  PipelineOptions pipeline;
+  pipeline.hoist = !options.noHoist;
+  PassManager manager(module.getContext());
+  manager.addPass(createBindMeshPass(binding));
+  buildPipeline(manager, pipeline);
+  return manager.run(module);
+}
+
+static LogicalResult compile(const Options &options) {
+  if (options.device != "cpu")
+    return reportError("the device '" + options.device +
+                       "' is not supported; this version has 'cpu' only");
+  if (llvm::sys::fs::equivalent(options.module, options.artifact))
+    return reportError("the artifact would overwrite the module '" +
+                       options.module + "'");
+  auto file = llvm::MemoryBuffer::getFile(options.module);
+  if (!file)
+    return reportError("cannot open '" + options.module +
+                       "': " + file.getError().message());
+  StringRef source = (*file)->getBuffer();
+  if (source.starts_with("\177ELF"))
+    return reportError("'" + options.module +
+                       "' is a compiled file, not an MLIR module");
+
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerDialect(registry);
+  MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(*file), SMLoc());
+  SourceMgrDiagnosticHandler printer(sources, &context);
+
+  auto module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module || failed(lower(*module, options)))
+    return failure();
+  llvm::LLVMContext llvmContext;
+  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(
+      *module, llvmContext, "seqpar", /*disableVerification=*/false);
+  if (!translated)
+    return failure();
+  if (llvm::Error error = writeArtifact(*translated, source, !options.noHoist,
+                                        options.artifact))
+    return reportError(llvm::toString(std::move(error)));
+  return success();
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  Options options;
+  cl::HideUnrelatedOptions(options.category);
+  cl::ParseCommandLineOptions(
+      argc, argv,
+      "Compiles a module into an artifact that seqpar-run loads.\n\n"
+      "  seqpar-compile forward.mlir -o forward.so --mesh ulysses=2\n");
+  return failed(compile(options)) ? 1 : 0;
+}

@@ -1,0 +1,189 @@
+//===- Forwards.cpp - One rank's part in a run ----------------------------===//
+
+#include "Forwards.h"
+
+#include "Compare.h"
+#include "Report.h"
+
+#include <algorithm>
+#include <iostream>
+
+using namespace seqpar;
+using namespace seqpar::run;
+using namespace seqpar::runtime;
+
+void run::printError(const std::string &message) {
+  std::cerr << concat("seqpar-run: error: ", message, "\n");
+}
+
+namespace {
+class Runner {
+public:
+  Runner(const Options &options, Communicator &work, Communicator &control,
+         Device &device)
+      : options(options), work(work), control(control), device(device),
+        rank(control.getRank()) {}
+
+  Outcome run(const std::string &artifact);
+
+private:
+  Status load(const std::string &artifact);
+  Status runForward(size_t number, CallRecord &record);
+  Result<std::vector<Tensor>> readArguments(Result<SafetensorsFile> &file);
+  Status handleResults(size_t number, const std::vector<Tensor> &tensors);
+
+  /// Returns one status on all ranks, which has the failures of each.
+  Status agree(const Status &own);
+  void report(const Status &failure) const;
+
+  const EntryInfo &getEntry() const {
+    return context->getManifest().entries[entry];
+  }
+
+  const Options &options;
+  Communicator &work;
+  Communicator &control;
+  Device &device;
+  int rank;
+  std::unique_ptr<Context> context;
+  size_t entry = 0;
+  /// Whether any rank is past recovery.
+  bool isAbandoned = false;
+  /// Whether some rank did not answer, so that nothing more can be agreed.
+  bool isAlone = false;
+};
+} // namespace
+
+Status Runner::agree(const Status &own) {
+  if (isAlone)
+    return own;
+  isAbandoned |= context && context->isPoisoned();
+  // A rank that cannot go on does not wait long for one that is stuck or busy.
+  constexpr double graceSeconds = 3;
+  Seconds timeout(isAbandoned ? std::min(options.timeout, graceSeconds)
+                              : options.timeout);
+  Group world = getWorld(control);
+  int64_t flag = isAbandoned;
+  Result<std::vector<int64_t>> flags =
+      control.allGather(world, {&flag, 1}, timeout);
+  Result<std::string> failures =
+      flags.failed() ? flags.status()
+                     : combineFailures(control, world, own, timeout);
+  if (failures.failed()) {
+    isAlone = isAbandoned = true;
+    return own.failed() ? own : failures.status();
+  }
+  isAbandoned = std::ranges::count(*flags, 0) != world.size();
+  return failures->empty() ? success() : failure(*failures);
+}
+
+/// Ranks that we started share one terminal, so the first speaks for all.
+void Runner::report(const Status &failure) const {
+  if (rank == 0)
+    printError(failure.message());
+  else if (isAlone || options.preparedArtifact.empty())
+    printError(failure.within("on rank ", rank).message());
+}
+
+Status Runner::load(const std::string &artifact) {
+  Result<Program> program = loadArtifact(artifact);
+  Result<Checkpoint> weights = options.weights.empty()
+                                   ? Checkpoint()
+                                   : Checkpoint::open(options.weights);
+  auto chooseEntry = [&] {
+    SEQPAR_TRY(program.status());
+    SEQPAR_LET(index, program->manifest.findEntry(options.entry));
+    entry = index;
+    return weights.status();
+  };
+  SEQPAR_TRY(agree(chooseEntry()));
+  Result<std::unique_ptr<Context>> created =
+      Context::create(std::move(*program), std::move(*weights), work, device,
+                      Seconds(options.timeout));
+  if (!created.failed())
+    context = std::move(*created);
+  return agree(created.status());
+}
+
+Result<std::vector<Tensor>>
+Runner::readArguments(Result<SafetensorsFile> &file) {
+  SEQPAR_TRY(file.status());
+  std::vector<Tensor> arguments;
+  for (const Port &port : getEntry().arguments) {
+    SEQPAR_LET(tensor, file->get(port.name, port.type));
+    arguments.push_back(std::move(tensor));
+  }
+  return arguments;
+}
+
+Status Runner::handleResults(size_t number,
+                             const std::vector<Tensor> &tensors) {
+  std::vector<NamedTensor> results;
+  results.reserve(tensors.size());
+  for (const Port &port : getEntry().results)
+    results.push_back({port.name, tensors[results.size()]});
+  auto isOurs = [&](const std::vector<std::string> &files) {
+    return number < files.size() && isHandledBy(files[number], rank);
+  };
+  if (isOurs(options.outputs))
+    SEQPAR_TRY(
+        writeSafetensors(forRank(options.outputs[number], rank), results));
+  if (isOurs(options.expected))
+    return compareWithFile(results, forRank(options.expected[number], rank),
+                           options.tolerance);
+  return success();
+}
+
+Status Runner::runForward(size_t number, CallRecord &record) {
+  Result<SafetensorsFile> input =
+      SafetensorsFile::open(forRank(options.inputs[number], rank));
+  Result<std::vector<Tensor>> arguments = readArguments(input);
+  Result<std::vector<Tensor>> results = std::vector<Tensor>();
+  for (int i = 0; i < options.repeat && !results.failed(); ++i) {
+    auto start = std::chrono::steady_clock::now();
+    results = context->call(entry, arguments);
+    record.seconds.push_back(
+        Seconds(std::chrono::steady_clock::now() - start).count());
+  }
+  record.traffic = context->getTraffic();
+  SEQPAR_TRY(agree(results.status()));
+  return agree(handleResults(number, *results));
+}
+
+Outcome Runner::run(const std::string &artifact) {
+  Status loaded = load(artifact);
+  bool hasFailed = loaded.failed();
+  if (hasFailed)
+    report(loaded);
+
+  std::vector<CallRecord> calls;
+  for (size_t number = 0; number < options.inputs.size(); ++number) {
+    if (loaded.failed() || isAbandoned || (hasFailed && !options.keepGoing))
+      break;
+    CallRecord &record = calls.emplace_back();
+    record.status = runForward(number, record);
+    if (!record.status.failed())
+      continue;
+    hasFailed = true;
+    report(options.inputs.size() == 1
+               ? record.status
+               : record.status.within("forward ", number + 1));
+  }
+
+  Status written;
+  if (!options.report.empty() && isHandledBy(options.report, rank))
+    written = writeReport(forRank(options.report, rank), calls);
+  if (written.failed())
+    printError(written.message());
+  if (!isAbandoned)
+    return hasFailed || written.failed() ? Outcome::Failure : Outcome::Success;
+  // The first rank to leave ends the others, which must have had their say.
+  std::ignore = agree(success());
+  return Outcome::Abandoned;
+}
+
+Outcome run::runForwards(const Options &options, const std::string &artifact,
+                         Communicator &work, Communicator &control,
+                         Device &device) {
+  return Runner(options, work, control, device).run(artifact);
+}

@@ -1,0 +1,100 @@
+//===- Launcher.cpp - Compiling a module and starting ranks ---------------===//
+
+#include "Launcher.h"
+
+#include "core/Artifact.h"
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+using namespace seqpar;
+using namespace seqpar::run;
+using runtime::failure;
+
+Result<std::string> run::prepareArtifact(const Options &options,
+                                         TemporaryFolder &folder) {
+  SEQPAR_LET(isCompiled, runtime::isArtifact(options.program));
+  if (isCompiled) {
+    SEQPAR_LET(manifest, runtime::readManifest(options.program));
+    SEQPAR_TRY(checkAgainstArtifact(options, manifest));
+    return options.program;
+  }
+
+  SEQPAR_LET(self, getOwnPath());
+  SEQPAR_LET(scratch, folder.getPath());
+  std::string artifact = scratch / "program.so";
+  std::vector<std::string> command{self.parent_path() / "seqpar-compile", "-o",
+                                   artifact};
+  if (!options.mesh.empty())
+    command.push_back("--mesh=" + options.mesh);
+  if (!options.device.empty())
+    command.push_back("--device=" + options.device);
+  if (options.noHoist)
+    command.emplace_back("--no-hoist");
+  command.insert(command.end(), {"--", options.program});
+  SEQPAR_LET(status, runProcess(command));
+  if (status != 0)
+    return failure("cannot compile '", options.program, "'");
+  return artifact;
+}
+
+/// Sets Open MPI up for one machine, unless the user has chosen otherwise.
+static void configureOpenMpi(const std::string &scratch) {
+  auto setDefault = [](const std::string &parameter, const char *value) {
+    setenv(("OMPI_MCA_" + parameter).c_str(), value, /*overwrite=*/0);
+  };
+  // Shared memory, and no network, ssh or search for adapters.
+  setDefault("pml", "ob1");
+  setDefault("btl", "self,vader");
+  setDefault("plm", "isolated");
+  setDefault("oob_tcp_if_include", "lo");
+  setDefault("btl_tcp_if_include", "lo");
+  // Containers forbid reading another process's memory.
+  setDefault("btl_vader_single_copy_mechanism", "none");
+  // Do not linger after a rank fails.
+  setDefault("odls_base_sigkill_timeout", "0");
+  // Runs that start together race to make the default session folder.
+  setDefault("orte_tmpdir_base", scratch.c_str());
+}
+
+Result<bool> run::launchRanks(const std::string &artifact,
+                              std::span<char *const> arguments,
+                              TemporaryFolder &folder) {
+  SEQPAR_LET(manifest, runtime::readManifest(artifact));
+  int numRanks = manifest.mesh.getNumRanks();
+  constexpr int maxLocalRanks = 256;
+  if (numRanks > maxLocalRanks)
+    return failure("the mesh '", manifest.mesh.str(), "' has ", numRanks,
+                   " ranks, and seqpar-run starts at most ", maxLocalRanks,
+                   " itself; use mpirun or srun");
+
+  std::vector<std::string> command;
+  if (numRanks > 1) {
+    SEQPAR_LET(scratch, folder.getPath());
+    configureOpenMpi(scratch);
+    command = {SEQPAR_MPIEXEC,
+               "--quiet",
+               "--allow-run-as-root",
+               "--oversubscribe",
+               "--bind-to",
+               "none",
+               "--stdin",
+               "none",
+               "-n",
+               std::to_string(numRanks)};
+  }
+  // Even one rank gets a process of its own, so that its death is an error.
+  SEQPAR_LET(self, getOwnPath());
+  command.insert(command.end(), {self, preparedArtifactOption, artifact});
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  SEQPAR_LET(status, runProcess(command));
+
+  constexpr int signalBase = 128;
+  if (status > signalBase && status < signalBase + NSIG)
+    return failure("a rank was ended by a signal: ",
+                   strsignal(status - signalBase));
+  if (status > 1)
+    return failure("the ranks could not be run: status ", status);
+  return status == 0;
+}

@@ -1,0 +1,137 @@
+//===- Options.cpp - The command line of seqpar-run -----------------------===//
+
+#include "Options.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <charconv>
+
+using namespace seqpar;
+using namespace seqpar::run;
+using runtime::failure;
+using runtime::success;
+
+static constexpr std::string_view rankHole = "{rank}";
+
+static void describeOptions(CLI::App &app, Options &options) {
+  auto addFiles = [&](const char *name, std::vector<std::string> &files,
+                      const char *help) {
+    return app.add_option(name, files, help)
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+  };
+  app.add_option("program", options.program, "A module, or an artifact")
+      ->type_name("FILE")
+      ->required();
+  app.add_option("--mesh", options.mesh, "Sizes of the axes; 1 by default")
+      ->type_name("AXIS=SIZE,...");
+  app.add_option("--device", options.device, "Where the program runs: cpu");
+  app.add_flag("--no-hoist", options.noHoist,
+               "Leave out the plan and its checks, for comparison");
+  app.add_option("--entry", options.entry,
+                 "The function to call; by default the only one, or 'forward'");
+  app.add_option("--weights", options.weights,
+                 "A safetensors file, an index of shards, or their folder")
+      ->type_name("FILE|DIR");
+  addFiles("--input", options.inputs, "The arguments of one forward")
+      ->required();
+  addFiles("--output", options.outputs, "Where to write the n-th results");
+  addFiles("--expect", options.expected, "What the n-th results should be");
+  app.add_option("--tolerance", options.tolerance,
+                 "The largest absolute difference that --expect accepts")
+      ->capture_default_str();
+  app.add_flag("--keep-going", options.keepGoing,
+               "Go on after a forward that all ranks recover from");
+  app.add_option("--repeat", options.repeat, "Runs of each forward");
+  app.add_option("--threads", options.threads,
+                 "Threads of each rank; by default its share of the cores");
+  app.add_option("--timeout", options.timeout,
+                 "The longest wait for another rank")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  app.add_option("--report", options.report,
+                 "Where to write times and counts of collectives, as JSON")
+      ->type_name("FILE");
+  app.add_option(preparedArtifactOption, options.preparedArtifact)->group("");
+  app.footer("{rank} in a file name stands for the rank.\n\nExample:\n"
+             "  seqpar-run forward.mlir --mesh ulysses=2 --weights model \\\n"
+             "      --input in.safetensors --output out.safetensors");
+}
+
+static Status validate(const Options &options, bool hasThreads) {
+  constexpr int maxThreads = 1024;
+  if (options.outputs.size() > options.inputs.size())
+    return failure("there are more --output than --input files");
+  if (options.expected.size() > options.inputs.size())
+    return failure("there are more --expect than --input files");
+  if (options.weights.find(rankHole) != std::string::npos)
+    return failure("--weights does not take ", rankHole,
+                   ": all ranks read the same checkpoint");
+  if (options.tolerance < 0 || std::isnan(options.tolerance))
+    return failure("--tolerance must be 0 or more");
+  if (options.timeout <= 0 || std::isnan(options.timeout))
+    return failure("--timeout must be more than 0");
+  if (options.repeat < 1)
+    return failure("--repeat must be at least 1");
+  if (hasThreads && (options.threads < 1 || options.threads > maxThreads))
+    return failure("--threads must be from 1 to ", maxThreads);
+  return success();
+}
+
+Result<std::optional<Options>> run::parseOptions(int argc, char **argv) {
+  CLI::App app("Runs forwards of a program on the ranks of its mesh.",
+               "seqpar-run");
+  Options options;
+  describeOptions(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp &) {
+    std::cout << app.help();
+    return std::optional<Options>();
+  } catch (const CLI::ParseError &error) {
+    return failure(error.what(), "; see --help");
+  }
+  SEQPAR_TRY(validate(options, app.count("--threads") != 0));
+  return std::optional(options);
+}
+
+static Status checkAxis(const std::string &item, const runtime::Mesh &mesh) {
+  size_t equals = item.rfind('=');
+  const char *end = item.data() + item.size();
+  int size = 0;
+  if (equals == std::string::npos ||
+      std::from_chars(&item[equals + 1], end, size).ptr != end)
+    return failure("--mesh takes AXIS=SIZE,..., not '", item, "'");
+  for (const runtime::Mesh::Axis &axis : mesh.axes)
+    if (axis.name == item.substr(0, equals) && axis.size == size)
+      return success();
+  return failure("--mesh says ", item, ", but the artifact has the mesh '",
+                 mesh.str(), "'");
+}
+
+Status run::checkAgainstArtifact(const Options &options,
+                                 const runtime::Manifest &manifest) {
+  std::istringstream items(options.mesh);
+  for (std::string item; std::getline(items, item, ',');)
+    SEQPAR_TRY(checkAxis(item, manifest.mesh));
+  if (!options.device.empty() && options.device != manifest.device)
+    return failure("--device says ", options.device,
+                   ", but the artifact is for ", manifest.device);
+  if (options.noHoist && manifest.isHoisted)
+    return failure("--no-hoist was given, but the artifact was compiled "
+                   "without that option");
+  return success();
+}
+
+std::string run::forRank(std::string pattern, int rank) {
+  for (size_t hole = pattern.find(rankHole); hole != std::string::npos;
+       hole = pattern.find(rankHole))
+    pattern.replace(hole, rankHole.size(), std::to_string(rank));
+  return pattern;
+}
+
+bool run::isHandledBy(const std::string &pattern, int rank) {
+  return rank == 0 || pattern.find(rankHole) != std::string::npos;
+}

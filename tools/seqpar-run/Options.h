@@ -1,0 +1,52 @@
+//===- Options.h - The command line of seqpar-run ---------------*- C++ -*-===//
+
+#ifndef SEQPAR_TOOLS_SEQPAR_RUN_OPTIONS_H
+#define SEQPAR_TOOLS_SEQPAR_RUN_OPTIONS_H
+
+#include "core/Manifest.h"
+
+namespace seqpar::run {
+
+using runtime::Result;
+using runtime::Status;
+
+struct Options {
+  std::string program;
+  std::string mesh;
+  std::string device;
+  bool noHoist = false;
+  std::string entry;
+  std::string weights;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> expected;
+  double tolerance = 1e-4;
+  bool keepGoing = false;
+  int repeat = 1;
+  /// Zero shares the cores among the ranks of a machine.
+  int threads = 0;
+  double timeout = 600;
+  std::string report;
+  /// Set in the ranks that seqpar-run starts: the artifact to load.
+  std::string preparedArtifact;
+};
+
+/// The hidden option that sets `Options::preparedArtifact`.
+constexpr const char *preparedArtifactOption = "--prepared-artifact";
+
+/// Returns nothing if the help was asked for, and printed.
+Result<std::optional<Options>> parseOptions(int argc, char **argv);
+
+/// Fails if an option that was given differs from what the artifact has.
+Status checkAgainstArtifact(const Options &options,
+                            const runtime::Manifest &manifest);
+
+/// Replaces each "{rank}" in a file name.
+std::string forRank(std::string pattern, int rank);
+
+/// Whether `rank` handles an output of this name: all do if it has "{rank}".
+bool isHandledBy(const std::string &pattern, int rank);
+
+} // namespace seqpar::run
+
+#endif // SEQPAR_TOOLS_SEQPAR_RUN_OPTIONS_H
