@@ -1,5 +1,6 @@
 seqpar_add_library(SeqparConversion
   SOURCES
+    CollapseLoops.cpp
     ExpandMath.cpp
     KernelLoops.cpp
     MatchMatmul.cpp

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -101,6 +102,22 @@ static void allowReassociation(Value accumulator) {
                                         arith::FastMathFlags::reassoc));
 }
 
+/// LLVM unrolls a short loop before its vectoriser runs, and then often fails
+/// to find the vectors again.
+static void keepRolledIfShort(scf::ForOp loop) {
+  constexpr int64_t maxUnrolledTrips = 64;
+  std::optional<int64_t> end = getConstantIntValue(loop.getUpperBound());
+  if (!end || *end > maxUnrolledTrips)
+    return;
+  MLIRContext *context = loop.getContext();
+  auto unroll = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
+      {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, unroll, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
 void KernelLoops::buildInnerLoop(Value begin, Value end) {
   SmallVector<OpOperand *> reduced;
   SmallVector<Value> initial;
@@ -135,6 +152,7 @@ void KernelLoops::buildInnerLoop(Value begin, Value end) {
   };
   auto loop = scf::ForOp::create(builder, loc, begin, end, getIndex(1), initial,
                                  buildTrip);
+  keepRolledIfShort(loop);
   for (auto [output, sum] : llvm::zip_equal(reduced, loop.getResults()))
     store(sum, *output);
 }

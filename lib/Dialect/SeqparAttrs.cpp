@@ -137,6 +137,8 @@ MeshAttr MeshAttr::lookup(Operation *op) {
     if (auto mesh = dyn_cast_or_null<MeshAttr>(
             op->getDiscardableAttr(SeqparDialect::meshAttrName)))
       return mesh;
+  // A module that needs no mesh may not have loaded the dialect.
+  context->getOrLoadDialect<SeqparDialect>();
   return get(context, AxesAttr::get(context, {}), {});
 }
 

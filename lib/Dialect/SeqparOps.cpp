@@ -227,7 +227,12 @@ LogicalResult MapLengthsOp::verifyRegions() {
 }
 
 LogicalResult CheckOp::canonicalize(CheckOp op, PatternRewriter &rewriter) {
-  if (!matchPattern(op.getCondition(), m_One()))
+  auto checksEarlier = [&](Operation *user) {
+    return isa<CheckOp>(user) && user->getBlock() == op->getBlock() &&
+           user->isBeforeInBlock(op);
+  };
+  if (!matchPattern(op.getCondition(), m_One()) &&
+      llvm::none_of(op.getCondition().getUsers(), checksEarlier))
     return failure();
   rewriter.eraseOp(op);
   return success();

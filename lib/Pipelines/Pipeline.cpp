@@ -102,6 +102,9 @@ void seqpar::buildPipeline(OpPassManager &manager,
   addTensorPasses(manager);
   addBufferization(manager);
   manager.addPass(createMatchMatmulPass());
+  manager.addPass(createCollapseLoopsPass());
+  // A kernel that works in place must see one view of its buffer, not two.
+  manager.addPass(createCSEPass());
   manager.addPass(createOutlineKernelsPass());
   addScalarExpansion(manager);
   manager.addPass(createLowerToRuntimePass());

@@ -5,6 +5,7 @@
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "seqpar-runtime/ABI.h"
 #include "seqpar/Conversion/Passes.h"
+#include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -12,6 +13,7 @@
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/ScopedPrinter.h"
+#include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/ToolOutputFile.h"
 #include "llvm/Target/TargetMachine.h"
@@ -90,6 +92,30 @@ static void prepareFunctions(Module &module) {
   }
 }
 
+/// LLVM calls this wherever it keeps a bf16 in an f32 register, such as across
+/// a branch, and libgcc has it only from version 13.
+static Error defineBFloat16Rounding(Module &module) {
+  constexpr StringLiteral definition = R"(
+    define hidden bfloat @__truncsfbf2(float %value) nounwind {
+      %bits = bitcast float %value to i32
+      %high = lshr i32 %bits, 16
+      %odd = and i32 %high, 1
+      %bias = add i32 %odd, u0x7fff
+      %rounded = add i32 %bits, %bias
+      %quieted = or i32 %bits, u0x400000
+      %isNaN = fcmp uno float %value, %value
+      %chosen = select i1 %isNaN, i32 %quieted, i32 %rounded
+      %shifted = lshr i32 %chosen, 16
+      %half = trunc i32 %shifted to i16
+      %result = bitcast i16 %half to bfloat
+      ret bfloat %result
+    })";
+  SMDiagnostic problem;
+  if (parseAssemblyInto({definition, "bf16"}, &module, nullptr, problem))
+    return createStringError(problem.getMessage());
+  return Error::success();
+}
+
 static Error link(Module &module, TargetMachine &machine, StringRef path) {
   SmallString<128> objectPath;
   int descriptor = -1;
@@ -134,6 +160,8 @@ Error seqpar::writeArtifact(Module &module, StringRef source, bool isHoisted,
   prepareFunctions(module);
   if (Error error = mlir::makeOptimizingTransformer(
           /*optLevel=*/3, /*sizeLevel=*/0, machine->get())(&module))
+    return error;
+  if (Error error = defineBFloat16Rounding(module))
     return error;
   return link(module, **machine, path);
 }

@@ -23,7 +23,7 @@ def LowerToRuntimePass : Pass<"seqpar-lower-to-runtime", "::mlir::ModuleOp"> {
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
-    "::mlir::ub::UBDialect"
+    "::mlir::ub::UBDialect", "::seqpar::SeqparDialect"
   ];
 }
 
@@ -32,6 +32,11 @@ def MatchMatmulPass : Pass<"seqpar-match-matmul", "::mlir::ModuleOp"> {
   let dependentDialects = [
     "::mlir::memref::MemRefDialect", "::seqpar::SeqparDialect"
   ];
+}
+
+def CollapseLoopsPass : Pass<"seqpar-collapse-loops", "::mlir::ModuleOp"> {
+  let summary = "Internal: merge linalg loops that walk contiguous memory";
+  let dependentDialects = ["::mlir::memref::MemRefDialect"];
 }
 
 def OutlineKernelsPass : Pass<"seqpar-outline-kernels", "::mlir::ModuleOp"> {

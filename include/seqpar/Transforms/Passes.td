@@ -14,6 +14,7 @@ def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
   let options = [
     ListOption<"sizes", "sizes", "int64_t", "The sizes of the first axes">
   ];
+  let dependentDialects = ["::seqpar::SeqparDialect"];
 }
 
 def HoistLengthsPass : Pass<"seqpar-hoist-lengths", "::mlir::ModuleOp"> {
@@ -31,12 +32,14 @@ def HoistLengthsPass : Pass<"seqpar-hoist-lengths", "::mlir::ModuleOp"> {
     that already begins with a plan is left alone.
   }];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
+    "::seqpar::SeqparDialect"
   ];
 }
 
 def PrintLengthsPass : Pass<"seqpar-print-lengths", "::mlir::ModuleOp"> {
   let summary = "Internal: print the symbolic length of each gather";
+  let dependentDialects = ["::seqpar::SeqparDialect"];
 }
 
 def VerifyCompilablePass

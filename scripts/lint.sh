@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Runs the formatters in check mode, and the linters. Run scripts/test.sh first:
+# clang-tidy needs its build.
+
+source "$(dirname "$0")/common.sh"
+install_packages clang-22 clang-format-22 clang-tidy-22 shellcheck
+install_python_packages
+
+find include lib runtime test tools \( -name '*.cpp' -o -name '*.h' \) -print0 |
+  xargs -0 clang-format-22 --dry-run --Werror
+shellcheck --external-sources --source-path=SCRIPTDIR scripts/*.sh .ci/run
+build/venv/bin/ruff format --check --quiet
+build/venv/bin/ruff check --quiet
+build/venv/bin/mypy
+build/venv/bin/python scripts/run_clang_tidy.py build "$(count_jobs)"

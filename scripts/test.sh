@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs every test. Arguments go to CMake.
+
+source "$(dirname "$0")/common.sh"
+install_packages libgmock-dev libgtest-dev
+install_python_packages
+build test -DPython3_EXECUTABLE="$PWD/build/venv/bin/python" "$@"
+
+status=0
+rm -rf build/test/results
+mkdir -p build/test/results
+ctest --preset test || status=1
+build/venv/bin/python scripts/count_tests.py build/test/results || status=1
+exit $status

@@ -1,0 +1,20 @@
+# Each suite leaves a JUnit file here, for scripts/count_tests.py.
+set(SEQPAR_TEST_RESULTS ${CMAKE_CURRENT_BINARY_DIR}/results)
+file(MAKE_DIRECTORY ${SEQPAR_TEST_RESULTS})
+
+find_program(SEQPAR_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
+  REQUIRED)
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_test(NAME lit COMMAND ${SEQPAR_LIT} --verbose ${CMAKE_CURRENT_BINARY_DIR}
+  --xunit-xml-output ${SEQPAR_TEST_RESULTS}/lit.xml)
+
+add_subdirectory(runtime)
+
+# The interpreter needs the packages of requirements.txt.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+add_test(NAME integration
+  COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/Integration
+    --junitxml ${SEQPAR_TEST_RESULTS}/integration.xml)
+set_tests_properties(integration PROPERTIES TIMEOUT 3600
+  ENVIRONMENT SEQPAR_TOOLS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -1,0 +1,206 @@
+// RUN: seqpar-opt %s --split-input-file --verify-diagnostics
+
+// expected-error @below {{the axis "u" must have a size of at least 1, but has 0}}
+module attributes {seqpar.mesh = #seqpar.mesh<u = 0>} {}
+
+// -----
+
+// expected-error @below {{the axis "u" is named twice}}
+module attributes {seqpar.mesh = #seqpar.mesh<u = 2, u = ?>} {}
+
+// -----
+
+// expected-error @below {{past the limit of 65536 ranks}}
+module attributes {seqpar.mesh = #seqpar.mesh<u = 1024, v = 1024>} {}
+
+// -----
+
+// expected-error @below {{must be a #seqpar.mesh on a module}}
+module attributes {seqpar.mesh = 2} {}
+
+// -----
+
+// expected-error @below {{unknown attribute "seqpar.mash"}}
+module attributes {seqpar.mash} {}
+
+// -----
+
+// expected-error @below {{unknown attribute "seqpar.replicate"}}
+func.func private @f(index {seqpar.replicate})
+
+// -----
+
+// expected-error @below {{the name "x" is used twice}}
+func.func private @f(index {seqpar.name = "x"}, index {seqpar.name = "x"})
+
+// -----
+
+// expected-error @below {{must have no value, or a #seqpar.axes}}
+func.func private @f(index {seqpar.replicated = false})
+
+// -----
+
+// expected-error @below {{names the axis "u", but the module has no 'seqpar.mesh'}}
+func.func private @f(index {seqpar.replicated = #seqpar.axes<u>})
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f() {
+    // expected-error @below {{names the axis "w", which is not in #seqpar.mesh<u = ?, v = ?>}}
+    %i = seqpar.rank over <w>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f() {
+    // expected-error @below {{must be a unit attribute on a gather of lengths, a call or a function}}
+    %i = seqpar.rank over <u> {seqpar.no_hoist}
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: tensor<2x?xf32>, %l: !seqpar.lengths<u>) {
+    // expected-error @below {{has a length for each rank of the group}}
+    %n = "seqpar.length"(%l) <{group = #seqpar.axes<v>}> : (!seqpar.lengths<u>) -> index
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: tensor<2x?xf32>, %l: !seqpar.lengths<u>) {
+    // expected-error @below {{names dimension 2 of a tensor of rank 2}}
+    %y = seqpar.split %x over <u> dim 2 by %l : tensor<2x?xf32> -> tensor<2x?xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: tensor<2x?xf32>, %l: !seqpar.lengths<u>) {
+    // expected-error @below {{must keep dimension 0, but changes it from 2 to 3}}
+    %y = seqpar.all_gather %x over <u> dim 1 by %l : tensor<2x?xf32> -> tensor<3x?xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: tensor<2x?xf32>, %l: !seqpar.lengths<u>) {
+    // expected-error @below {{must keep the rank and the element type}}
+    %y = seqpar.all_gather %x over <u> dim 1 by %l : tensor<2x?xf32> -> tensor<2x?xf16>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: tensor<2x?xf32>, %l: !seqpar.lengths<u>) {
+    // expected-error @below {{must split and concat different dimensions}}
+    %y = seqpar.all_to_all %x over <u> split 1 by %l concat 1 by %l : tensor<2x?xf32> -> tensor<2x?xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%q: tensor<1x3x2x8xf32>, %k: tensor<1x5x2x8xf32>, %v: tensor<1x6x2x8xf32>) {
+    // expected-error @below {{needs one number of rows for key and value, but has 5 and 6}}
+    %o = seqpar.attention bshd %q, %k, %v : tensor<1x3x2x8xf32>, tensor<1x5x2x8xf32>, tensor<1x6x2x8xf32> -> tensor<1x3x2x8xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%q: tensor<1x3x2x8xf32>, %k: tensor<?x5x2x8xf32>, %v: tensor<2x5x2x8xf32>) {
+    // expected-error @below {{needs one batch size for all tensors, but has 1 and 2}}
+    %o = seqpar.attention bshd %q, %k, %v : tensor<1x3x2x8xf32>, tensor<?x5x2x8xf32>, tensor<2x5x2x8xf32> -> tensor<?x3x2x8xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%q: tensor<1x3x3x8xf32>, %k: tensor<1x5x2x8xf32>, %v: tensor<1x5x2x8xf32>) {
+    // expected-error @below {{has 2 key heads, which do not divide its 3 query heads}}
+    %o = seqpar.attention bshd %q, %k, %v : tensor<1x3x3x8xf32>, tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32> -> tensor<1x3x3x8xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%q: tensor<1x3x2x8xf32>, %k: tensor<1x5x2x8xf32>, %v: tensor<1x5x2x8xf32>) {
+    // expected-error @below {{has no option "causal"}}
+    %o = seqpar.attention bshd %q, %k, %v {causal} : tensor<1x3x2x8xf32>, tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32> -> tensor<1x3x2x8xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f() {
+    // expected-error @below {{has '{}' in its name, but no index}}
+    %w = seqpar.parameter "blocks.{}" : tensor<2xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%i: index) {
+    // expected-error @below {{has an index, so its name needs one '{}'}}
+    %w = seqpar.parameter "blocks"[%i] : tensor<2xf32>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%n: index) {
+    // expected-error @below {{has an item over #seqpar.axes<v>, which is not within its own group}}
+    %l = seqpar.plan over <u> lengths(%n over <v>)
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f() {
+    // expected-error @below {{is first, so it must be over the whole mesh}}
+    seqpar.plan first over <u>
+    return
+  }
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%n: index) {
+    // expected-note @below {{that collective is here}}
+    %l = seqpar.gather_lengths %n over <u>
+    // expected-error @below {{is first, but follows another collective}}
+    seqpar.plan first over <u, v>
+    return
+  }
+}

@@ -1,0 +1,162 @@
+"""Runs the real tools on real ranks."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401 (lets safetensors read bf16)
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
+TOOLS = Path(os.environ.get("SEQPAR_TOOLS", ROOT / "build" / "bin"))
+
+# Only a hang takes this long.
+PATIENCE = 300
+
+
+def execute(*command, **options):
+    return subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        **options,
+    )
+
+
+def tool(name, *arguments, **options):
+    return execute(TOOLS / name, *arguments, **options)
+
+
+def mpirun(*commands):
+    """Starts one rank of seqpar-run for each list of arguments."""
+    words = ["mpirun", "--allow-run-as-root", "--oversubscribe"]
+    for name, value in [
+        ("plm", "isolated"),
+        ("oob_tcp_if_include", "lo"),
+        ("pml", "ob1"),
+        ("btl", "self,vader"),
+        ("btl_vader_single_copy_mechanism", "none"),
+    ]:
+        words += ["--mca", name, value]
+    for arguments in commands:
+        words += ["-n", "1", TOOLS / "seqpar-run", *arguments, ":"]
+    return execute(*words[:-1])
+
+
+def assert_fails(result, *texts):
+    assert result.returncode == 1, result.stderr
+    for text in texts:
+        assert text in result.stderr
+
+
+def save(path, tensors):
+    save_file({name: np.asarray(it, order="C") for name, it in tensors.items()}, path)
+    return path
+
+
+def random(*shape, seed=0, dtype=np.float32):
+    return np.random.default_rng(seed).standard_normal(shape).astype(dtype)
+
+
+def attend(q, k, v, scale=None):
+    """Plain attention in f64, on [batch, rows, heads, head size]."""
+    q, k, v = (it.astype(np.float64).transpose(0, 2, 1, 3) for it in (q, k, v))
+    k, v = (np.repeat(it, q.shape[1] // it.shape[1], axis=1) for it in (k, v))
+    scores = q @ k.swapaxes(2, 3) * (scale or q.shape[3] ** -0.5)
+    weights = np.exp(scores - scores.max(axis=3, keepdims=True, initial=-np.inf))
+    return (weights / weights.sum(axis=3, keepdims=True) @ v).transpose(0, 2, 1, 3)
+
+
+@dataclass
+class Forward:
+    """What one forward gave: each rank's results, or the error."""
+
+    ranks: list
+    error: str | None
+    collectives: dict
+
+    def __getitem__(self, name):
+        assert self.error is None, self.error
+        return self.ranks[0][name]
+
+    def on_each_rank(self, name):
+        assert self.error is None, self.error
+        return [results[name] for results in self.ranks]
+
+
+class Program:
+    """A module, compiled for one mesh."""
+
+    def __init__(self, folder, source, *options, **mesh):
+        self.folder = folder
+        self.size = int(np.prod(list(mesh.values())))
+        self.artifact = folder / "program.so"
+        self.numbers = count()
+        if isinstance(source, str):
+            if mesh:
+                axes = ", ".join(f"{axis} = ?" for axis in mesh)
+                header = f"module attributes {{seqpar.mesh = #seqpar.mesh<{axes}>}}"
+                aliases, _, functions = source.partition("func.func")
+                source = f"{aliases}{header} {{\nfunc.func{functions}\n}}"
+            (folder / "program.mlir").write_text(source)
+            source = folder / "program.mlir"
+        sizes = [f"--mesh={axis}={size}" for axis, size in mesh.items()]
+        result = tool("seqpar-compile", source, "-o", self.artifact, *sizes, *options)
+        assert result.returncode == 0, result.stderr
+
+    def save_input(self, tensors):
+        """Takes the tensors of all ranks, or a list with those of each."""
+        stem = self.folder / f"in{next(self.numbers)}"
+        if isinstance(tensors, dict):
+            return save(stem, tensors)
+        for rank, own in enumerate(tensors):
+            save(f"{stem}.{rank}", own)
+        return f"{stem}.{{rank}}"
+
+    def run_all(self, inputs, *options):
+        """Runs the forwards in the same processes."""
+        report = self.folder / "report.json"
+        report.unlink(missing_ok=True)
+        outputs = [f"{self.folder}/out{next(self.numbers)}" for _ in inputs]
+        files = []
+        for tensors, output in zip(inputs, outputs, strict=True):
+            files += ["--input", self.save_input(tensors)]
+            files += ["--output", f"{output}.{{rank}}"]
+        result = tool("seqpar-run", self.artifact, "--report", report, *files, *options)
+        assert report.exists(), result.stderr
+        calls = json.loads(report.read_text())["calls"]
+        assert calls, result.stderr
+        assert result.returncode == any(call["error"] for call in calls), result.stderr
+
+        forwards = []
+        for call, output in zip(calls, outputs, strict=False):
+            paths = [Path(f"{output}.{rank}") for rank in range(self.size)]
+            if call["error"]:
+                assert call["error"] in result.stderr
+                assert not any(path.exists() for path in paths)
+                paths = []
+            ranks = [load_file(path) for path in paths]
+            forwards.append(Forward(ranks, call["error"], call["collectives"]))
+        return forwards
+
+    def run(self, tensors, *options):
+        return self.run_all([tensors], *options)[0]
+
+    def __call__(self, *arguments, options=()):
+        """Runs an entry whose arguments have their default names."""
+        return self.run({f"arg{i}": it for i, it in enumerate(arguments)}, *options)
+
+
+def assert_same_bits(forwards, others):
+    for forward, other in zip(forwards, others, strict=True):
+        assert forward.error is None, forward.error
+        for ours, theirs in zip(forward.ranks, other.ranks, strict=True):
+            assert {name: (it.shape, it.tobytes()) for name, it in ours.items()} == {
+                name: (it.shape, it.tobytes()) for name, it in theirs.items()
+            }

@@ -1,0 +1,74 @@
+//===- MemoryPoolTest.cpp - Reusing and releasing memory ------------------===//
+
+#include "core/MemoryPool.h"
+#include "Support.h"
+
+#include <set>
+
+using namespace seqpar::runtime;
+
+namespace {
+class MemoryPoolTest : public testing::Test {
+protected:
+  void TearDown() override {
+    pool.reset();
+    for (void *block : std::exchange(blocks, {}))
+      std::free(block);
+  }
+
+  void *allocate(int64_t bytes) { return *pool->allocate(Shape{bytes}, 1); }
+
+  /// What the pool has taken from the system and not given back.
+  static inline std::set<void *> blocks;
+
+  std::unique_ptr<MemoryPool> pool = std::make_unique<MemoryPool>(
+      [](size_t bytes) {
+        return bytes > 1 << 20 ? nullptr
+                               : *blocks.insert(std::malloc(bytes)).first;
+      },
+      [](void *block) {
+        blocks.erase(block);
+        std::free(block);
+      });
+};
+} // namespace
+
+TEST_F(MemoryPoolTest, EmptyArraysHaveDistinctAddresses) {
+  EXPECT_NE(allocate(0), allocate(0));
+}
+
+TEST_F(MemoryPoolTest, ReleasedBlockIsReused) {
+  void *first = allocate(1000);
+  pool->release(first);
+  EXPECT_EQ(allocate(990), first);
+}
+
+TEST_F(MemoryPoolTest, FollowsTheSizeOfRecentForwards) {
+  for (int64_t bytes = 100; bytes < 1 << 19; bytes *= 3) {
+    pool->recycle();
+    allocate(bytes);
+    EXPECT_LE(blocks.size(), 2U);
+  }
+}
+
+TEST_F(MemoryPoolTest, FreesWhatWasNeverReleased) {
+  allocate(100);
+  pool.reset();
+  EXPECT_THAT(blocks, testing::IsEmpty());
+}
+
+TEST_F(MemoryPoolTest, AbandonedBlockIsNeitherReusedNorFreed) {
+  void *inFlight = allocate(100);
+  pool->abandon();
+  pool->release(inFlight);
+  EXPECT_NE(allocate(100), inFlight);
+  pool.reset();
+  EXPECT_THAT(blocks, testing::ElementsAre(inFlight));
+}
+
+TEST_F(MemoryPoolTest, ImpossibleSizesAreErrors) {
+  EXPECT_THAT(pool->allocate(Shape{2, -1}, 4), FailsWith("[2, -1]"));
+  EXPECT_THAT(pool->allocate(Shape{1LL << 40, 1LL << 40}, 4),
+              FailsWith("cannot have the shape"));
+  EXPECT_THAT(pool->allocate(Shape{1 << 20}, 4), FailsWith("out of memory"));
+}

@@ -1,0 +1,99 @@
+//===- MpiCommunicatorTest.cpp - The MPI communicator, on three ranks -----===//
+
+#include "mpi/MpiCommunicator.h"
+
+#include "Support.h"
+
+#include <numeric>
+
+using namespace seqpar::runtime;
+
+static constexpr Seconds patience(60);
+
+namespace {
+class MpiTest : public testing::Test {
+protected:
+  void SetUp() override {
+    // So small a limit cuts every transfer below into several messages.
+    constexpr size_t maxMessageBytes = 16;
+    auto created =
+        createMpiCommunicator(MPI_COMM_WORLD, patience, maxMessageBytes);
+    ASSERT_THAT(created, Succeeds());
+    ranks = std::move(*created);
+    world = getWorld(*ranks);
+    ASSERT_EQ(world.size(), 3);
+  }
+  void TearDown() override { MPI_Barrier(MPI_COMM_WORLD); }
+
+  Result<std::vector<int64_t>> gatherRanks(Seconds timeout = patience) {
+    return ranks->allGather(world, {&world.place, 1}, timeout);
+  }
+
+  std::unique_ptr<Communicator> ranks;
+  Group world;
+};
+} // namespace
+
+TEST_F(MpiTest, GathersInTheOrderOfTheGroup) {
+  if (world.place == 1)
+    return;
+  Group ends{"ends", {2, 0}, world.place == 0};
+  EXPECT_THAT(*ranks->allGather(ends, Shape{world.place, 7, 8}, patience),
+              testing::ElementsAre(2, 7, 8, 0, 7, 8));
+}
+
+TEST_F(MpiTest, ExchangesUnevenPiecesOfSeveralMessages) {
+  // Empty pieces and whole numbers of messages are among these.
+  auto makePiece = [](int64_t from, int64_t to) {
+    std::vector<int64_t> piece(from * to + from);
+    std::iota(piece.begin(), piece.end(), 100 * from + 10 * to);
+    return piece;
+  };
+  std::array<std::vector<int64_t>, 3> sent, received;
+  std::vector<Transfer> transfers;
+  for (int64_t peer = 0; peer < 3; ++peer) {
+    sent[peer] = makePiece(world.place, peer);
+    received[peer].resize(makePiece(peer, world.place).size());
+    transfers.push_back({std::as_bytes(std::span(sent[peer])),
+                         std::as_writable_bytes(std::span(received[peer]))});
+  }
+  ASSERT_THAT(ranks->exchange(world, transfers, patience), Succeeds());
+  received[world.place] = sent[world.place];
+  for (int64_t peer = 0; peer < 3; ++peer)
+    EXPECT_EQ(received[peer], makePiece(peer, world.place));
+}
+
+TEST_F(MpiTest, CombinesFailuresAlikeOnAllRanks) {
+  Status own = world.place == 1 ? success() : failure("no such file");
+  EXPECT_EQ(*combineFailures(*ranks, world, own, patience),
+            "ranks 0, 2: no such file");
+}
+
+TEST_F(MpiTest, SizesThatDisagreeAreAnErrorOnBothSides) {
+  if (world.place == 2)
+    return;
+  Group pair{"pair", {0, 1}, world.place};
+  EXPECT_THAT(ranks->allGather(pair, Shape(2 + world.place), patience),
+              FailsWith("disagree on a shape"));
+}
+
+TEST_F(MpiTest, TimeOutNamesTheAbsentRanks) {
+  if (world.place != 0)
+    return;
+  EXPECT_THAT(gatherRanks(Seconds(0.05)), FailsWith("waiting for ranks 1, 2"));
+  EXPECT_THAT(gatherRanks(), FailsWith("has already failed"));
+}
+
+TEST_F(MpiTest, AbortEndsTheWaitOfTheOthers) {
+  if (world.place == 2)
+    return ranks->abort("the reason");
+  EXPECT_THAT(gatherRanks(), FailsWith("rank 2 failed: the reason"));
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  testing::InitGoogleMock(&argc, argv);
+  int status = RUN_ALL_TESTS();
+  MPI_Finalize();
+  return status;
+}
