@@ -23,7 +23,7 @@ template <typename T>
 static Result<T> readAt(std::string_view file, uint64_t offset) {
   SEQPAR_LET(bytes, getRange(file, offset, sizeof(T)));
   T value;
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  std::memcpy(&value, bytes.data(), bytes.size());
   return value;
 }
 
