@@ -11,6 +11,8 @@ find_package(MPI REQUIRED COMPONENTS CXX)
 # Debian's CMake package for oneDNN insists on OpenCL, which we do not use.
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # The compiler includes this header too.
 add_library(SeqparRuntimeABI INTERFACE)
@@ -38,7 +40,8 @@ target_include_directories(SeqparRuntime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(SeqparRuntime PUBLIC cxx_std_20)
 target_link_libraries(SeqparRuntime
   PUBLIC SeqparRuntimeABI
-  PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(SeqparRuntime SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_options(SeqparRuntime PRIVATE LINKER:--no-undefined)
 
 add_library(SeqparRuntimeCpu STATIC

@@ -7,4 +7,7 @@ seqpar_add_library(SeqparAnalysis
     LengthAnalysis.cpp
     LengthExpr.cpp
     OpRules.cpp
+    VarianceAnalysis.cpp
+    VarianceRules.cpp
+    VarianceState.cpp
   LINK SeqparDialect)

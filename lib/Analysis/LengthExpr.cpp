@@ -42,6 +42,14 @@ AxisMask LengthExprBuilder::getMask(AxesAttr group) const {
   return mask;
 }
 
+AxesAttr LengthExprBuilder::getAxes(AxisMask mask) const {
+  SmallVector<StringAttr> names;
+  for (auto [position, name] : llvm::enumerate(mesh.getAxes().getNames()))
+    if (mask & 1U << position)
+      names.push_back(name);
+  return AxesAttr::get(mesh.getContext(), names);
+}
+
 LengthNode LengthExprBuilder::describe(LengthNode::Kind kind,
                                        ArrayRef<LengthExpr> operands,
                                        AxesAttr group) const {
@@ -251,6 +259,12 @@ LengthExpr LengthExprBuilder::both(LengthExpr a, LengthExpr b) {
 // Printing
 //===----------------------------------------------------------------------===//
 
+std::string seqpar::describeGroup(AxesAttr group) {
+  auto names = llvm::map_range(group.getNames(),
+                               [](StringAttr name) { return name.strref(); });
+  return "<" + llvm::join(names, ", ") + ">";
+}
+
 static void print(raw_ostream &stream, const LengthNode &node, unsigned depth);
 
 static void printLeaf(raw_ostream &stream, const LengthNode &leaf) {
@@ -292,12 +306,8 @@ static void print(raw_ostream &stream, const LengthNode &node, unsigned depth) {
 
   stream << (node.prototype ? node.prototype->getName().getStringRef()
                             : names[node.kind]);
-  if (node.group) {
-    stream << '<';
-    llvm::interleaveComma(node.group.getNames(), stream,
-                          [&](StringAttr name) { stream << name.getValue(); });
-    stream << '>';
-  }
+  if (node.group)
+    stream << describeGroup(node.group);
   ArrayRef<LengthExpr> operands = node.operands;
   if (operands.empty())
     return;

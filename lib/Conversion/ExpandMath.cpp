@@ -39,6 +39,7 @@ struct ExpandMath : seqpar::impl::ExpandMathPassBase<ExpandMath> {
     RewritePatternSet patterns(&getContext());
     populateMathAlgebraicSimplificationPatterns(patterns);
     populateMathPolynomialApproximationPatterns(patterns, isApproximated);
+    math::populateExpansionPatterns(patterns, {"clampf"});
     patterns.add(truncateThroughF32);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();

@@ -253,8 +253,8 @@ LogicalResult BufferMatmulOp::verify() {
   return success();
 }
 
-LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
+  auto kernel = symbolTable.lookupNearestSymbolFrom<FunctionOpInterface>(
       *this, getKernelAttr());
   if (!kernel || kernel.isExternal() || kernel.getNumResults() != 0 ||
       !llvm::equal(kernel.getArgumentTypes(), getOperandTypes()))

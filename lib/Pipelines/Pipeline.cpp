@@ -96,7 +96,9 @@ static void addLLVMConversion(OpPassManager &manager) {
 void seqpar::buildPipeline(OpPassManager &manager,
                            const PipelineOptions &options) {
   manager.addPass(createBindMeshPass());
+  manager.addPass(createExpandScalarOpsPass());
   manager.addPass(createLiftControlFlowToSCFPass());
+  manager.addPass(createCheckCollectivesPass());
   if (options.hoist)
     manager.addPass(createHoistLengthsPass());
   addTensorPasses(manager);

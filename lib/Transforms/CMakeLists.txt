@@ -2,6 +2,8 @@ seqpar_add_library(SeqparTransforms
   SOURCES
     BindMesh.cpp
     CheckBuilder.cpp
+    CheckCollectives.cpp
+    ExpandScalarOps.cpp
     ExpandToLinalg.cpp
     FuseElementwise.cpp
     Hoisting/EntryRewriter.cpp
@@ -14,6 +16,7 @@ seqpar_add_library(SeqparTransforms
     Hoisting/Variants.cpp
     InsertChecks.cpp
     PrintLengths.cpp
+    PrintVariance.cpp
     ProtectArguments.cpp
     VerifyCompilable.cpp
   LINK SeqparAnalysis

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "seqpar/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -217,6 +218,53 @@ static LogicalResult expandElementwise(ModuleOp module) {
   return applyPartialConversion(module, target, std::move(patterns));
 }
 
+/// The expansion of a pad takes static sizes from the result's type.
+static void checkPaddedSizes(tensor::PadOp op) {
+  CheckBuilder builder(op);
+  for (auto [dim, size, low, high] :
+       llvm::enumerate(op.getType().getShape(), op.getMixedLowPad(),
+                       op.getMixedHighPad())) {
+    if (ShapedType::isDynamic(size))
+      continue;
+    Value padded = builder.getDim(op.getSource(), dim);
+    for (OpFoldResult added : {low, high})
+      padded =
+          builder.createOrFold<arith::AddIOp>(padded, builder.getValue(added));
+    builder.checkEqual(padded, builder.getIndex(size),
+                       "dimension " + Twine(dim) +
+                           " is padded to {}, but the result's type says {}");
+  }
+}
+
+/// Replaces ops on tensors that do not bufferize.
+static void replaceUnbufferizable(Operation *op) {
+  if (!isa<ub::PoisonOp, tensor::BitcastOp>(op))
+    return;
+  auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
+  IRRewriter rewriter(op);
+  if (type && isa<ub::PoisonOp>(op)) {
+    Value zero = arith::ConstantIndexOp::create(rewriter, op->getLoc(), 0);
+    rewriter.replaceOpWithNewOp<tensor::EmptyOp>(
+        op, type, Indices(type.getNumDynamicDims(), zero));
+  } else if (type &&
+             arith::BitcastOp::areCastCompatible(op->getOperandTypes(), type)) {
+    rewriter.replaceOpWithNewOp<arith::BitcastOp>(op, type, op->getOperand(0));
+  }
+}
+
+/// Keeps the elements of the outputs that `op` may not reach.
+static void keepUnwrittenElements(linalg::GenericOp op) {
+  Operation *yield = op.getBody()->getTerminator();
+  OpBuilder builder(yield);
+  for (auto [output, yielded] :
+       llvm::zip_equal(op.getDpsInitsMutable(), yield->getOpOperands()))
+    if (!op.payloadUsesValueFromOperand(&output) &&
+        !op.getMatchingIndexingMap(&output).isPermutation())
+      yielded.set(OverwriteOp::create(builder, op.getLoc(),
+                                      op.getMatchingBlockArgument(&output),
+                                      yielded.get()));
+}
+
 static LogicalResult expandOp(RewriterBase &rewriter, Operation *op) {
   auto replaceWith = [&](ValueRange values) {
     rewriter.replaceOp(op, values);
@@ -229,8 +277,12 @@ static LogicalResult expandOp(RewriterBase &rewriter, Operation *op) {
       .Case([&](tensor::ScatterOp scatter) {
         return replaceWith(expandScatter(rewriter, scatter));
       })
-      .Case<tensor::GenerateOp, tensor::PadOp>([&](auto it) -> LogicalResult {
-        return linalg::rewriteInDestinationPassingStyle(rewriter, it);
+      .Case([&](tensor::GenerateOp generate) -> LogicalResult {
+        return linalg::rewriteInDestinationPassingStyle(rewriter, generate);
+      })
+      .Case([&](tensor::PadOp pad) -> LogicalResult {
+        checkPaddedSizes(pad);
+        return linalg::rewriteInDestinationPassingStyle(rewriter, pad);
       })
       .Case([&](linalg::SoftmaxOp softmax) {
         auto results = softmax.decomposeOperation(rewriter);
@@ -261,6 +313,7 @@ struct ExpandToLinalg : seqpar::impl::ExpandToLinalgPassBase<ExpandToLinalg> {
         return op->emitOpError("cannot be compiled in this form");
       return success();
     };
+    module.walk(replaceUnbufferizable);
     // Twice, since a pack expands to a pad.
     if (failed(expandElementwise(module)) ||
         module.walk(expand).wasInterrupted() ||
@@ -273,6 +326,7 @@ struct ExpandToLinalg : seqpar::impl::ExpandToLinalgPassBase<ExpandToLinalg> {
       if (!isa<linalg::GenericOp, linalg::FillOp>(op))
         std::ignore = linalg::generalizeNamedOp(rewriter, op);
     });
+    module.walk(keepUnwrittenElements);
   }
 };
 } // namespace

@@ -7,7 +7,6 @@
 
 #include "CheckBuilder.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -35,6 +34,11 @@ static std::string describeDim(size_t dim, const Twine &of, Value tensor) {
       .str();
 }
 
+static Value toIndex(CheckBuilder &builder, Value value) {
+  return getValueOrCreateCastToIndexLike(builder, builder.getLoc(),
+                                         builder.getIndexType(), value);
+}
+
 static void checkNotNegative(CheckBuilder &builder, ValueRange sizes,
                              StringRef what) {
   for (Value size : sizes)
@@ -60,28 +64,39 @@ static void checkIndices(CheckBuilder &builder, Value tensor,
 // Linalg
 //===----------------------------------------------------------------------===//
 
-/// Bounds `expr` from both sides, for loops that run from 0 to `lasts`.
+/// Bounds `expr` from both sides, for loops that run from 0 to `lasts`. The
+/// bounds are widened, so that a large factor cannot wrap them into range.
 static std::pair<Value, Value> getBounds(CheckBuilder &builder, AffineExpr expr,
                                          ArrayRef<Value> lasts) {
+  auto getWide = [&](int64_t it) {
+    return builder.widen(builder.getIndex(it));
+  };
   if (auto loop = dyn_cast<AffineDimExpr>(expr))
-    return {builder.getIndex(0), lasts[loop.getPosition()]};
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr)) {
-    Value value = builder.getIndex(constant.getValue());
-    return {value, value};
-  }
+    return {getWide(0), builder.widen(lasts[loop.getPosition()])};
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return {getWide(constant.getValue()), getWide(constant.getValue())};
   auto binary = cast<AffineBinaryOpExpr>(expr);
   auto [low, high] = getBounds(builder, binary.getLHS(), lasts);
   auto [rightLow, rightHigh] = getBounds(builder, binary.getRHS(), lasts);
-  if (expr.getKind() == AffineExprKind::Mod)
-    return {builder.getIndex(0), builder.createOrFold<arith::SubIOp>(
-                                     rightHigh, builder.getIndex(1))};
+  if (expr.getKind() == AffineExprKind::Mod) {
+    Value largest = builder.createOrFold<arith::SubIOp>(rightHigh, getWide(1));
+    // As unsigned numbers, negative operands are large, and wrap around too.
+    return {getWide(0),
+            builder.createOrFold<arith::MinUIOp>(
+                builder.createOrFold<arith::MaxUIOp>(low, high), largest)};
+  }
 
   auto apply = [&](Value left, Value right) {
-    AffineExpr combined =
-        getAffineBinaryOpExpr(expr.getKind(), builder.getAffineSymbolExpr(0),
-                              builder.getAffineSymbolExpr(1));
-    return affine::expandAffineExpr(builder, builder.getLoc(), combined, {},
-                                    {left, right});
+    switch (expr.getKind()) {
+    case AffineExprKind::Add:
+      return builder.createOrFold<arith::AddIOp>(left, right);
+    case AffineExprKind::Mul:
+      return builder.createOrFold<arith::MulIOp>(left, right);
+    case AffineExprKind::FloorDiv:
+      return builder.createOrFold<arith::FloorDivSIOp>(left, right);
+    default:
+      return builder.createOrFold<arith::CeilDivSIOp>(left, right);
+    }
   };
   // A negative factor swaps the ends.
   Value first = apply(low, rightLow);
@@ -132,9 +147,10 @@ static void checkStructuredOp(CheckBuilder &builder, linalg::LinalgOp op) {
     for (Value end : {low, high})
       builder.check(
           builder.createOrFold<arith::OrIOp>(
-              isEmpty, builder.compare(Predicate::ult, end, extent.size)),
+              isEmpty,
+              builder.compare(Predicate::ult, end, builder.widen(extent.size))),
           "index {} is out of range for " + extent.name + ", of size {}",
-          {end, extent.size});
+          {toIndex(builder, end), extent.size});
   }
 }
 
@@ -156,7 +172,11 @@ static void checkSlice(CheckBuilder &builder, OffsetSizeAndStrideOpInterface op,
         builder.widen(offset),
         builder.createOrFold<arith::MulIOp>(builder.widen(steps),
                                             builder.widen(stride)));
-    Value fits = builder.compare(Predicate::sgt, size, builder.getIndex(0));
+    // With a stride of 0, a write to one element would change them all.
+    Value fits = builder.createOrFold<arith::SelectOp>(
+        builder.compare(Predicate::eq, stride, builder.getIndex(0)),
+        builder.compare(Predicate::eq, size, builder.getIndex(1)),
+        builder.compare(Predicate::sgt, size, builder.getIndex(0)));
     for (Value end : {builder.widen(offset), last})
       fits = builder.createOrFold<arith::AndIOp>(
           fits, builder.compare(Predicate::ult, end, builder.widen(extent)));
@@ -270,11 +290,6 @@ static void checkCast(CheckBuilder &builder, tensor::CastOp op) {
 // Scalars and control flow
 //===----------------------------------------------------------------------===//
 
-static Value toIndex(CheckBuilder &builder, Value value) {
-  return getValueOrCreateCastToIndexLike(builder, builder.getLoc(),
-                                         builder.getIndexType(), value);
-}
-
 static void checkDivision(CheckBuilder &builder, Operation *op) {
   builder.checkOperand(op->getOpOperand(1), buildIsDefined(builder, op),
                        "cannot divide {} by {}" +
@@ -293,6 +308,35 @@ static void checkSteps(CheckBuilder &builder, LoopLikeOpInterface loop) {
                       ", but must be positive",
                   value);
   }
+}
+
+/// A loop whose variable wraps around on its last step never ends.
+static void checkLastStep(CheckBuilder &builder, scf::ForOp loop) {
+  if (isOneInteger(loop.getStep()))
+    return;
+  Type type = loop.getStep().getType();
+  Type wide = builder.getIntegerType(128);
+  bool isUnsigned = loop.getUnsignedCmp();
+  auto widen = [&](Value value) {
+    if (type.isIndex())
+      value =
+          builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(), value);
+    return convertScalarToDtype(builder, loop.getLoc(), value, wide,
+                                isUnsigned);
+  };
+  Value first = widen(loop.getLowerBound());
+  Value step = widen(loop.getStep());
+  Value trips = builder.createOrFold<arith::CeilDivSIOp>(
+      builder.createOrFold<arith::SubIOp>(widen(loop.getUpperBound()), first),
+      step);
+  Value end = builder.createOrFold<arith::AddIOp>(
+      first, builder.createOrFold<arith::MulIOp>(trips, step));
+  unsigned bits =
+      (type.isIndex() ? 64 : type.getIntOrFloatBitWidth()) - !isUnsigned;
+  Value limit = arith::ConstantIntOp::create(builder, wide,
+                                             APInt::getOneBitSet(128, bits));
+  builder.check(builder.compare(Predicate::slt, end, limit),
+                "the variable of the loop overflows on its last step");
 }
 
 static void insertChecks(Operation *op) {
@@ -328,7 +372,11 @@ static void insertChecks(Operation *op) {
           [&](auto it) {
             checkNotNegative(builder, it.getDynamicSizes(), "size");
           })
-      .Case<scf::ForOp, scf::ForallOp, scf::ParallelOp>(
+      .Case([&](scf::ForOp loop) {
+        checkSteps(builder, loop);
+        checkLastStep(builder, loop);
+      })
+      .Case<scf::ForallOp, scf::ParallelOp>(
           [&](auto it) { checkSteps(builder, it); })
       .Case([&](cf::AssertOp it) {
         builder.check(it.getArg(), it.getMsg());

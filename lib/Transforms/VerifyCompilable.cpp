@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Analysis/Communication.h"
@@ -62,6 +63,10 @@ static LogicalResult verifyOp(Operation *op) {
       function && function.isExternal())
     return emitError(op->getLoc())
            << "the function '" << function.getName() << "' has no body";
+
+  if (auto rounding = dyn_cast<arith::ArithRoundingModeInterface>(op);
+      rounding && rounding.getRoundingModeAttr())
+    return op->emitOpError("cannot be compiled with a rounding mode");
 
   auto types = llvm::to_vector(op->getResultTypes());
   for (Region &region : op->getRegions())

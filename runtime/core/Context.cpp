@@ -6,17 +6,20 @@
 #include "core/Plan.h"
 
 #include <algorithm>
+#include <xxhash.h>
 
 using namespace seqpar::runtime;
 
 static Status compareAcrossRanks(const Manifest &manifest,
-                                 Communicator &communicator, Seconds timeout) {
+                                 Communicator &communicator,
+                                 ContextOptions options) {
   Group world = getWorld(communicator);
-  std::string identity = concat("program ", manifest.fingerprint, " with mesh ",
-                                manifest.mesh.str(), " for ", manifest.device,
-                                manifest.isHoisted ? "" : " without hoisting");
+  std::string identity = concat(
+      "program ", manifest.fingerprint, " with mesh ", manifest.mesh.str(),
+      " for ", manifest.device, manifest.isHoisted ? "" : " without hoisting",
+      options.checkInputs ? " with checks of inputs" : "");
   Result<std::vector<std::string>> identities =
-      gatherText(communicator, world, identity, timeout);
+      gatherText(communicator, world, identity, options.timeout);
   SEQPAR_TRY(identities.status().within("while comparing programs"));
   if (std::ranges::count(*identities, identity) != world.size())
     return failure("the ranks loaded different programs: ",
@@ -26,9 +29,9 @@ static Status compareAcrossRanks(const Manifest &manifest,
 
 Result<std::unique_ptr<Context>>
 Context::create(Program program, Checkpoint weights, Communicator &communicator,
-                Device &device, Seconds timeout) {
+                Device &device, ContextOptions options) {
   const Manifest &manifest = program.manifest;
-  SEQPAR_TRY(compareAcrossRanks(manifest, communicator, timeout));
+  SEQPAR_TRY(compareAcrossRanks(manifest, communicator, options));
   if (manifest.mesh.getNumRanks() != communicator.getNumRanks())
     return failure("the mesh '", manifest.mesh.str(), "' has size ",
                    manifest.mesh.getNumRanks(),
@@ -37,8 +40,11 @@ Context::create(Program program, Checkpoint weights, Communicator &communicator,
   if (manifest.device != device.getName())
     return failure("the program is for the device ", manifest.device, ", not ",
                    device.getName());
+  if (options.checkInputs && !manifest.isHoisted)
+    return failure("inputs are checked by the plan, and this program was "
+                   "compiled without hoisting");
   return std::unique_ptr<Context>(new Context(
-      std::move(program), std::move(weights), communicator, device, timeout));
+      std::move(program), std::move(weights), communicator, device, options));
 }
 
 const Group &Context::getGroup(SeqparGroup axes) {
@@ -56,13 +62,25 @@ static Status checkArguments(const EntryInfo &entry,
     return failure("'", entry.name, "' takes ", entry.arguments.size(),
                    " arguments, but was given ", arguments->size());
   for (size_t i = 0; i < arguments->size(); ++i) {
-    const auto &[name, type] = entry.arguments[i];
-    if (Status fit = type.check((*arguments)[i]); fit.failed())
+    const std::string &name = entry.arguments[i].name;
+    if (Status fit = entry.arguments[i].type.check((*arguments)[i]);
+        fit.failed())
       return failure("argument '", name, "' ", fit.message());
     if (!(*arguments)[i].isContiguous())
       return failure("argument '", name, "' is not contiguous");
   }
   return success();
+}
+
+static std::vector<Digest> digestArguments(const EntryInfo &entry,
+                                           const std::vector<Tensor> &tensors) {
+  std::vector<Digest> digests;
+  for (size_t i = 0; i < tensors.size(); ++i)
+    if (const Port &port = entry.arguments[i]; port.replication != 0)
+      digests.push_back(
+          {concat("the contents of '", port.name, "'"), port.replication,
+           XXH3_64bits(tensors[i].data, tensors[i].getNumBytes())});
+  return digests;
 }
 
 static Status runEntry(SeqparEntry code, Forward &forward,
@@ -84,8 +102,11 @@ Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
   device.getMemory().recycle();
 
   const EntryInfo &info = getManifest().entries.at(entry);
-  Forward forward(*this, entry);
   Status status = checkArguments(info, arguments);
+  std::vector<Digest> digests;
+  if (!status.failed() && options.checkInputs && info.beginsWithPlan)
+    digests = digestArguments(info, *arguments);
+  Forward forward(*this, entry, std::move(digests));
   if (!status.failed())
     status = runEntry(program.entries[entry], forward, *arguments);
   else if (info.beginsWithPlan)

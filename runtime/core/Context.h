@@ -21,15 +21,22 @@ struct Traffic {
   int64_t bytesSent = 0;
 };
 
+struct ContextOptions {
+  /// Bounds each wait for other ranks.
+  Seconds timeout;
+  /// Whether first plans also compare the contents of replicated tensors.
+  bool checkInputs = false;
+};
+
 /// Holds all that outlives a forward. The communicator and the device are its
 /// alone, and must outlive it.
 class Context {
 public:
-  /// Every rank calls this. It fails on all unless they have the same program
-  /// and mesh. `timeout` bounds each wait for other ranks.
+  /// Every rank calls this. It fails on all unless they have the same program,
+  /// mesh and checks.
   static Result<std::unique_ptr<Context>>
   create(Program program, Checkpoint weights, Communicator &communicator,
-         Device &device, Seconds timeout);
+         Device &device, ContextOptions options);
 
   /// Runs one forward. The results live until the next call. A rank that could
   /// not get its arguments passes that failure, so that the others learn of it.
@@ -52,15 +59,15 @@ private:
   friend class Forward;
 
   Context(Program program, Checkpoint weights, Communicator &communicator,
-          Device &device, Seconds timeout)
+          Device &device, ContextOptions options)
       : program(std::move(program)), weights(std::move(weights)),
-        communicator(communicator), device(device), timeout(timeout) {}
+        communicator(communicator), device(device), options(options) {}
 
   Program program;
   Checkpoint weights;
   Communicator &communicator;
   Device &device;
-  Seconds timeout;
+  ContextOptions options;
   std::unordered_map<SeqparGroup, Group> groups;
   Traffic traffic;
   Status poison;

@@ -11,7 +11,7 @@ Forward::gatherWords(const Group &group, std::span<const int64_t> words) {
   context.traffic.bytesSent +=
       (group.size() - 1) * std::ssize(std::as_bytes(words));
   Result<std::vector<int64_t>> gathered =
-      context.communicator.allGather(group, words, context.timeout);
+      context.communicator.allGather(group, words, context.options.timeout);
   SEQPAR_TRY(gathered.status().within("in the group ", group.name));
   return gathered;
 }
@@ -22,7 +22,7 @@ Status Forward::exchange(const Group &group,
     if (place != group.place)
       context.traffic.bytesSent += std::ssize(transfers[place].send);
   Status status =
-      context.communicator.exchange(group, transfers, context.timeout);
+      context.communicator.exchange(group, transfers, context.options.timeout);
   if (status.failed())
     getDevice().getMemory().abandon();
   return status.within("in the group ", group.name);
@@ -31,7 +31,15 @@ Status Forward::exchange(const Group &group,
 Result<std::string> Forward::combineFailures(const Group &group,
                                              const Status &status) {
   return runtime::combineFailures(context.communicator, group, status,
-                                  context.timeout);
+                                  context.options.timeout);
+}
+
+size_t Forward::getFirstPlanSize() const {
+  size_t mostArguments = 0;
+  if (context.options.checkInputs)
+    for (const EntryInfo &info : getManifest().entries)
+      mostArguments = std::max(mostArguments, info.arguments.size());
+  return getManifest().firstPlanItems + mostArguments;
 }
 
 SeqparLengths Forward::keep(std::vector<int64_t> lengths) {

@@ -11,11 +11,19 @@
 
 namespace seqpar::runtime {
 
+/// Stands for the contents of a replicated argument in the first plan.
+struct Digest {
+  std::string label;
+  SeqparGroup group;
+  uint64_t value;
+};
+
 /// Lengths live here and not in the context: a rank that remembered them could
 /// skip a collective that another rank enters.
 class Forward {
 public:
-  Forward(Context &context, size_t entry) : context(context), entry(entry) {}
+  Forward(Context &context, size_t entry, std::vector<Digest> digests = {})
+      : context(context), entry(entry), digests(std::move(digests)) {}
 
   size_t getEntry() const { return entry; }
   const Manifest &getManifest() const { return context.getManifest(); }
@@ -26,6 +34,10 @@ public:
   Device &getDevice() { return context.device; }
   Checkpoint &getWeights() { return context.weights; }
   Traffic &getTraffic() { return context.traffic; }
+
+  const std::vector<Digest> &getDigests() const { return digests; }
+  /// The number of items that the first plan of any entry is padded to.
+  size_t getFirstPlanSize() const;
 
   /// The communicator's calls, with the context's time-out, counted.
   Result<std::vector<int64_t>> gatherWords(const Group &group,
@@ -54,6 +66,7 @@ public:
 private:
   Context &context;
   size_t entry;
+  std::vector<Digest> digests;
   std::set<std::vector<int64_t>> keptLengths;
   std::deque<std::vector<int64_t>> createdLengths;
   std::vector<Tensor> results;

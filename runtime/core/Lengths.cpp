@@ -2,8 +2,6 @@
 
 #include "core/Lengths.h"
 
-#include <numeric>
-
 using namespace seqpar;
 
 std::vector<int64_t> runtime::splitLengths(int64_t total, int64_t parts) {
@@ -16,8 +14,10 @@ std::vector<int64_t> runtime::splitLengths(int64_t total, int64_t parts) {
 }
 
 int64_t runtime::sumLengths(std::span<const int64_t> lengths) {
-  return static_cast<int64_t>(
-      std::accumulate(lengths.begin(), lengths.end(), uint64_t{0}));
+  uint64_t sum = 0;
+  for (int64_t length : lengths)
+    sum += length;
+  return static_cast<int64_t>(sum);
 }
 
 std::vector<int64_t>

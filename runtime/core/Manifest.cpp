@@ -12,7 +12,9 @@ static Result<std::vector<Port>> readPorts(const json &list) {
   for (const json &port : list) {
     SEQPAR_LET(dtype, parseDType(port.at("dtype").get<std::string>()));
     SEQPAR_LET(sizes, readIntegers(port.at("shape")));
-    ports.push_back({port.at("name"), {dtype, sizes}});
+    ports.push_back({port.at("name"),
+                     {dtype, sizes},
+                     port.value("replicated", SeqparGroup{0})});
   }
   return ports;
 }

@@ -12,6 +12,8 @@ namespace seqpar::runtime {
 struct Port {
   std::string name;
   TensorType type;
+  /// For a replicated tensor, the group that passes the same contents.
+  SeqparGroup replication = 0;
 };
 
 struct EntryInfo {

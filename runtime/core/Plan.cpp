@@ -52,6 +52,8 @@ private:
 } // namespace
 
 static std::string formatValue(int64_t kind, int64_t value) {
+  if (kind == SeqparPlanDigest)
+    return concat("digest ", std::hex, value);
   if (kind != SeqparPlanFloat)
     return std::to_string(value);
   std::array<char, 32> text{};
@@ -145,7 +147,7 @@ static Result<Messages> gatherAndJudge(Forward &forward, SeqparGroup axes,
   SEQPAR_LET(gathered,
              forward.gatherWords(
                  group, encode(own.failed() ? refusal : entry, items,
-                               isFirst ? manifest.firstPlanItems : 0)));
+                               isFirst ? forward.getFirstPlanSize() : 0)));
   Messages messages(manifest.mesh, group, std::move(gathered));
   SEQPAR_LET(verdict, judge(forward, group, messages, items, own));
   if (verdict.empty())
@@ -158,8 +160,13 @@ static Result<Messages> gatherAndJudge(Forward &forward, SeqparGroup axes,
 Result<std::vector<SeqparLengths>>
 runtime::makePlan(Forward &forward, SeqparGroup axes, bool isFirst,
                   std::span<const SeqparPlanItem> items) {
-  SEQPAR_LET(messages,
-             gatherAndJudge(forward, axes, isFirst, items, success()));
+  std::vector<SeqparPlanItem> all(items.begin(), items.end());
+  if (isFirst)
+    for (const Digest &digest : forward.getDigests())
+      all.push_back({SeqparPlanDigest, digest.group,
+                     static_cast<int64_t>(digest.value), /*enabled=*/1,
+                     digest.label.c_str()});
+  SEQPAR_LET(messages, gatherAndJudge(forward, axes, isFirst, all, success()));
   std::vector<SeqparLengths> lists;
   for (size_t index = 0; index < items.size(); ++index) {
     if (items[index].kind != SeqparPlanLength)

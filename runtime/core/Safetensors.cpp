@@ -99,6 +99,11 @@ Result<Tensor> SafetensorsFile::get(const std::string &name) {
   Result<DType> dtype = parseDType(record.dtype);
   SEQPAR_TRY(dtype.status().within("tensor '", name, "' in '", path, "'"));
 
+  if (*dtype == DType::Bool && record.bytes.find_first_not_of(std::string_view(
+                                   "\0\1", 2)) != std::string_view::npos)
+    return failure("tensor '", name, "' in '", path,
+                   "' is BOOL, but holds a byte other than 0 and 1");
+
   void *data = const_cast<char *>(record.bytes.data());
   if (reinterpret_cast<uintptr_t>(data) % getByteWidth(*dtype) != 0) {
     if (record.alignedCopy.empty()) {
@@ -121,7 +126,7 @@ Result<Tensor> SafetensorsFile::get(const std::string &name,
 Status runtime::writeSafetensors(const std::string &path,
                                  std::vector<NamedTensor> tensors) {
   // The format allows no gaps, so only this order aligns every tensor.
-  std::ranges::stable_sort(tensors, std::greater(), [](const NamedTensor &it) {
+  std::ranges::sort(tensors, std::greater(), [](const NamedTensor &it) {
     return getByteWidth(it.tensor.dtype);
   });
 

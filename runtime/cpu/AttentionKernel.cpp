@@ -26,7 +26,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace seqpar::runtime::HWY_NAMESPACE {
-namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::CappedTag<float, 16>;
@@ -44,15 +43,16 @@ constexpr int64_t lineFloats = 16;
 static_assert(AttentionTask::queryGranule % tileQueries == 0);
 static_assert(blockKeys % panelRows == 0 && lineFloats % panelRows == 0);
 
-int64_t roundUp(int64_t value, int64_t step) {
+static int64_t roundUp(int64_t value, int64_t step) {
   return (value + step - 1) / step * step;
 }
 
 /// An odd number of cache lines, so that rows spread over all cache sets.
-int64_t getStagedStride(int64_t channels) {
+static int64_t getStagedStride(int64_t channels) {
   return roundUp(channels, lineFloats) | lineFloats;
 }
 
+namespace {
 /// Where the parts of a workspace start, in floats.
 struct Layout {
   Layout(const Attention &attention, int64_t numQueries)
@@ -88,15 +88,16 @@ struct Tile {
   float *sums;
   float *outputs;
 };
+} // namespace
 
 using Panel = Vector[panelRows][tileVectors];
 
 /// panel[r] = sum over i < depth of scalars[r * rowStep + i * depthStep] *
 /// (row i of `vectors`).
-HWY_INLINE void multiplyPanel(const float *HWY_RESTRICT scalars,
-                              int64_t rowStep, int64_t depthStep,
-                              const float *HWY_RESTRICT vectors, int64_t depth,
-                              Panel &panel) {
+static HWY_INLINE void multiplyPanel(const float *HWY_RESTRICT scalars,
+                                     int64_t rowStep, int64_t depthStep,
+                                     const float *HWY_RESTRICT vectors,
+                                     int64_t depth, Panel &panel) {
 #pragma GCC unroll 8
   for (auto &row : panel)
 #pragma GCC unroll 3
@@ -120,7 +121,7 @@ HWY_INLINE void multiplyPanel(const float *HWY_RESTRICT scalars,
 
 /// 2^x for x <= 0, to about two units in the last place. Weights too small to
 /// matter become zero, since denormal products would be very slow. NaN stays.
-HWY_INLINE Vector exp2NonPositive(Vector x) {
+static HWY_INLINE Vector exp2NonPositive(Vector x) {
   // Adding this leaves round(x) plus the exponent bias in the lowest bits.
   const Vector shifter = hn::Set(tag, 0x1.8p23F + 127);
   Vector shifted = hn::Add(x, shifter);
@@ -139,9 +140,9 @@ HWY_INLINE Vector exp2NonPositive(Vector x) {
                             hn::Mul(series, power));
 }
 
-HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
-                                int64_t numKeys, const float *queries,
-                                float *HWY_RESTRICT scores) {
+static HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
+                                       int64_t numKeys, const float *queries,
+                                       float *HWY_RESTRICT scores) {
   for (int64_t key = 0; key < numKeys; key += panelRows) {
     Panel panel;
     multiplyPanel(keys + key * layout.keyStride, layout.keyStride, 1, queries,
@@ -157,9 +158,9 @@ HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
 
 /// Turns scores into weights relative to the new maximum. `corrections` gets
 /// the factor that moves earlier weights to that maximum.
-HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
-                                float *HWY_RESTRICT scores,
-                                float *HWY_RESTRICT corrections) {
+static HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
+                                       float *HWY_RESTRICT scores,
+                                       float *HWY_RESTRICT corrections) {
   Vector maxima[tileVectors];
   Vector sums[tileVectors];
 #pragma GCC unroll 3
@@ -195,10 +196,11 @@ HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
   }
 }
 
-HWY_NOINLINE void accumulateValues(const Layout &layout, const float *values,
-                                   int64_t numKeys, const float *weights,
-                                   const float *corrections,
-                                   float *HWY_RESTRICT outputs) {
+static HWY_NOINLINE void accumulateValues(const Layout &layout,
+                                          const float *values, int64_t numKeys,
+                                          const float *weights,
+                                          const float *corrections,
+                                          float *HWY_RESTRICT outputs) {
   for (int64_t channel = 0; channel < layout.valueChannels;
        channel += panelRows) {
     Panel panel;
@@ -218,7 +220,7 @@ HWY_NOINLINE void accumulateValues(const Layout &layout, const float *values,
 }
 
 /// A query that has seen no key gets zeros.
-void normalize(const Tile &tile, int64_t channels) {
+static void normalize(const Tile &tile, int64_t channels) {
   for (int64_t lane = 0; lane < tileQueries; lane += lanes) {
     Vector sum = hn::Load(tag, tile.sums + lane);
     Vector factor = hn::IfThenZeroElse(hn::Eq(sum, hn::Zero(tag)),
@@ -230,7 +232,8 @@ void normalize(const Tile &tile, int64_t channels) {
   }
 }
 
-Rows getRows(const Tensor &tensor, int64_t batch, int64_t head, int64_t row) {
+static Rows getRows(const Tensor &tensor, int64_t batch, int64_t head,
+                    int64_t row) {
   const Shape &strides = tensor.strides;
   return {tensor.at(batch * strides[Attention::Batch] +
                     head * strides[Attention::Heads] +
@@ -240,8 +243,8 @@ Rows getRows(const Tensor &tensor, int64_t batch, int64_t head, int64_t row) {
 
 /// Copies `count` keys or values to f32 rows, and pads them with zeros to whole
 /// panels in both directions.
-void stageRows(const Rows &source, int64_t count, int64_t channels,
-               float *staged, int64_t stride) {
+static void stageRows(const Rows &source, int64_t count, int64_t channels,
+                      float *staged, int64_t stride) {
   copyRows(source, {staged, DType::F32, stride, 1}, count, channels);
   std::fill(staged + count * stride,
             staged + roundUp(count, panelRows) * stride, 0.0F);
@@ -251,8 +254,8 @@ void stageRows(const Rows &source, int64_t count, int64_t channels,
                 0.0F);
 }
 
-void beginTile(const Tile &tile, const Layout &layout, const Rows &queries,
-               int64_t count, float scale) {
+static void beginTile(const Tile &tile, const Layout &layout,
+                      const Rows &queries, int64_t count, float scale) {
   int64_t floats = layout.keyChannels * tileQueries;
   if (count < tileQueries)
     std::fill_n(tile.queries, floats, 0.0F);
@@ -270,12 +273,13 @@ void beginTile(const Tile &tile, const Layout &layout, const Rows &queries,
   std::fill_n(tile.outputs, layout.paddedValueChannels * tileQueries, 0.0F);
 }
 
-int64_t getWorkspaceSizeImpl(const Attention &attention, int64_t numQueries) {
+static int64_t getWorkspaceSizeImpl(const Attention &attention,
+                                    int64_t numQueries) {
   return Layout(attention, numQueries).size;
 }
 
-void runTaskImpl(const Attention &attention, const AttentionTask &task,
-                 float *workspace) {
+static void runTaskImpl(const Attention &attention, const AttentionTask &task,
+                        float *workspace) {
   const Layout layout(attention, task.numQueries);
   auto getTile = [&](int64_t query) {
     return Tile{
@@ -322,7 +326,6 @@ void runTaskImpl(const Attention &attention, const AttentionTask &task,
   }
 }
 
-} // namespace
 } // namespace seqpar::runtime::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -57,8 +57,9 @@ struct Buffers {
 
 class MpiCommunicator final : public Communicator {
 public:
-  MpiCommunicator(MPI_Comm comm, size_t maxMessageBytes)
-      : comm(comm), maxMessageBytes(maxMessageBytes) {
+  MpiCommunicator(MPI_Comm comm, MpiOptions options)
+      : comm(comm), maxMessageBytes(options.maxMessageBytes),
+        isStopping(options.isStopping) {
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &numRanks);
@@ -112,6 +113,7 @@ private:
 
   MPI_Comm comm;
   size_t maxMessageBytes;
+  const std::atomic<bool> *isStopping;
   int rank = 0;
   int numRanks = 0;
   std::unique_ptr<Buffers> buffers = std::make_unique<Buffers>();
@@ -195,13 +197,15 @@ Status MpiCommunicator::wait(Messages &messages, Seconds timeout) {
     SEQPAR_TRY(pollForAbort());
 
     Seconds waited = Clock::now() - start;
-    if (waited > timeout) {
+    if (waited > timeout || (isStopping && *isStopping)) {
       std::set<int> late;
       for (int i = 0; i < count; ++i)
         if (messages.requests[i] != MPI_REQUEST_NULL)
           late.insert(messages.infos[i].peer);
-      return failure("timed out after ", timeout.count(), " s waiting for ",
-                     late.size() == 1 ? "rank " : "ranks ", join(late));
+      return failure(
+          waited > timeout ? concat("timed out after ", timeout.count(), " s")
+                           : "was told to stop while",
+          " waiting for ", late.size() == 1 ? "rank " : "ranks ", join(late));
     }
     pause(waited);
   }
@@ -241,7 +245,7 @@ void MpiCommunicator::abort(const std::string &reason) {
 
 Result<std::unique_ptr<Communicator>>
 runtime::createMpiCommunicator(MPI_Comm ranks, Seconds timeout,
-                               size_t maxMessageBytes) {
+                               MpiOptions options) {
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Request request = MPI_REQUEST_NULL;
   SEQPAR_TRY(check(MPI_Comm_idup(ranks, &copy, &request)));
@@ -255,5 +259,5 @@ runtime::createMpiCommunicator(MPI_Comm ranks, Seconds timeout,
     SEQPAR_TRY(check(MPI_Test(&request, &isDone, MPI_STATUS_IGNORE)));
   }
   return std::unique_ptr<Communicator>(
-      std::make_unique<MpiCommunicator>(copy, maxMessageBytes));
+      std::make_unique<MpiCommunicator>(copy, options));
 }

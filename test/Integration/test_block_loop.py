@@ -81,3 +81,16 @@ def test_rank_that_never_calls_makes_the_other_time_out(build):
     assert result.returncode == 1
     assert "seqpar.plan at block-loop.mlir" in result.stderr
     assert "<ulysses>: timed out after 5 s waiting for rank 1" in result.stderr
+
+
+def test_contents_are_compared_only_on_request(build):
+    tensors, other = make_input(19), make_input(19)
+    other["x"][-1, -1, -1, -1] += 1
+    program = build(MODULE, ulysses=2)
+    assert program.run([tensors, other]).error is None
+    failed, good = program.run_all(
+        [[tensors, other], tensors], "--check-inputs", "--keep-going"
+    )
+    assert "the ranks disagree on the contents of 'x'" in failed.error
+    assert good.error is None
+    assert good.collectives["lengths"] == 1

@@ -218,6 +218,30 @@ func.func @forward(%x: {VECTOR}) -> ({VECTOR}, {VECTOR}, tensor<2xi8>) {{
 
 # Each takes a vector of 4 and a vector of 3, and two scalars.
 INVALID = [
+    ("%y = tensor.extract_slice %x[0] [%a] [%b] : !t to !t", (3, 0), "stride 0"),
+    (
+        """%n = affine.apply affine_map<(d)[s] -> (d floordiv s)>(%a)[%b]
+           %y = tensor.empty(%n) : !t""",
+        (1, 0),
+        "division by zero",
+    ),
+    (
+        """%p = tensor.pad %x low[%a] high[0] {
+           ^bb0(%i: index):
+             tensor.yield %zero : f32
+           } : !t to tensor<8xf32>
+           %y = tensor.cast %p : tensor<8xf32> to !t""",
+        (1, 0),
+        "is padded to 5, but the result's type says 8",
+    ),
+    (
+        """%y = scf.for %i = %c0 to %a step %b iter_args(%h = %x) -> !t {
+             %next = math.exp %h : !t
+             scf.yield %next : !t
+           }""",
+        (2**63 - 1, 2**62),
+        "overflows on its last step",
+    ),
     ("%y = arith.addf %x, %z : !t", (0, 0), "is 3, but dimension 0 of operand 0"),
     ("%y = tensor.empty(%a) : !t", (-1, 0), "the size -1 (from 'arg2') is negative"),
     ("%y = tensor.splat %zero[%a] : !t", (2**61, 0), "cannot have the shape"),
@@ -292,3 +316,54 @@ def test_division_by_zero_in_a_threaded_kernel_is_an_error(build):
     divisors[-1] = 0
     forward = build(source)(divisors + 6, divisors, options=["--threads=3"])
     assert "cannot divide 6 by 0" in forward.error
+
+
+def test_elements_that_an_op_does_not_write_keep_their_value(build):
+    source = write_entry(
+        {"x": VECTOR, "m": MATRIX},
+        {"y": MATRIX},
+        f"""
+%y = linalg.generic {{
+    indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i mod 8)>],
+    iterator_types = ["parallel"]}} ins(%x : {VECTOR}) outs(%m : {MATRIX}) {{
+^bb0(%element: f32, %unused: f32):
+  linalg.yield %element : f32
+}} -> {MATRIX}""",
+    )
+    x, m = random(3), random(3, 3, seed=1)
+    result = build(source)(x, m)["result0"]
+    np.fill_diagonal(m, x)
+    assert_array_equal(result, m)
+
+
+def test_switches_compare_all_64_bits(build):
+    source = write_entry(
+        {"k": "i64"},
+        {"a": "index", "b": "index"},
+        """
+  %i = arith.index_cast %k : i64 to index
+  %a = scf.index_switch %i -> index
+  case 1 { scf.yield %c1 : index }
+  default { scf.yield %c0 : index }
+  cf.switch %k : i64, [default: ^end(%c0 : index), 4294967297: ^end(%c1 : index)]
+^end(%b: index):""",
+    )
+    forwards = build(source).run_all([{"arg0": 1}, {"arg0": 2**32 + 1}])
+    assert [(it["result0"], it["result1"]) for it in forwards] == [(1, 0), (0, 1)]
+
+
+def test_clamp_bitcast_and_poison(build):
+    source = write_entry(
+        {"x": VECTOR, "low": VECTOR, "high": VECTOR, "n": "index"},
+        {"bits": "tensor<?xi32>"},
+        f"""
+%unset = ub.poison : {VECTOR}
+%y = scf.for %i = %c0 to %n step %c1 iter_args(%unused = %unset) -> {VECTOR} {{
+  %clamped = math.clampf %x to [%low, %high] : {VECTOR}
+  scf.yield %clamped : {VECTOR}
+}}
+%bits = tensor.bitcast %y : {VECTOR} to tensor<?xi32>""",
+    )
+    x, ones = 2 * random(9), np.ones(9, np.float32)
+    result = build(source)(x, -ones, ones, 1)["result0"]
+    assert_array_equal(result.view(np.float32), x.clip(-1, 1))

@@ -255,3 +255,37 @@ func.func @forward(%x: !t, %depth: index {seqpar.replicated}) -> !t {
     result, counts = run(entry, shards(1, 2, arg1=3), u=2)
     assert_array_equal(result, [0, 100, 101] * 4)
     assert counts == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%next = arith.addi %h, %other : !t",
+        "%next = func.call @twice(%h) : (!t) -> !t",
+        "%next = linalg.add ins(%h, %h : !t, !t) outs(%empty : !t) -> !t",
+        """%all = func.call @join(%h) : (!t) -> !t
+           %rows = seqpar.gather_lengths %n over <u>
+           %next = seqpar.split %all over <u> dim 0 by %rows : !t -> !t""",
+    ],
+)
+def test_loop_that_swaps_values_of_one_length_needs_one_plan(run, body):
+    entry = f"""
+func.func private @twice(%x: !t) -> !t {{
+  %y = arith.addi %x, %x : !t
+  return %y : !t
+}}
+func.func @forward(%x: !t, %trips: index {{seqpar.replicated}}) -> !t {{
+  %c1 = arith.constant 1 : index
+  %n = call @size(%x) : (!t) -> index
+  %empty = tensor.empty(%n) : !t
+  %y:3 = scf.for %i = %c1 to %trips step %c1
+      iter_args(%h = %x, %other = %x, %last = %x) -> (!t, !t, !t) {{
+    %joined = func.call @join(%h) : (!t) -> !t
+    {body}
+    scf.yield %other, %next, %joined : !t, !t, !t
+  }}
+  return %y#2 : !t
+}}"""
+    result, (before, after) = run(entry, shards(3, 1, arg1=5), u=2)
+    assert len(result) == 4
+    assert (before >= 4, after) == (True, 1)

@@ -151,3 +151,15 @@ def test_demo_prints_the_counts_and_distances():
     table = re.findall(r"^ +(\d+) +(\d+) +(\d+) +(\S+)$", result.stdout, re.MULTILINE)
     assert [row[:3] for row in table] == [(it, "18", "1") for it in ("18", "20", "19")]
     assert all(0 < float(row[3]) < 2e-5 for row in table)
+
+
+def test_no_hoist_on_the_refiner_leaves_8_gathers_and_one_plan(build, tmp_path):
+    header = "@token_refiner(%text: !rows) -> !rows"
+    pinned = tmp_path / "pinned.mlir"
+    pinned.write_text(
+        MODULE.read_text().replace(header, header + " attributes {seqpar.no_hoist}")
+    )
+    tensors, expected = load_call(19)
+    forward = build(pinned, ulysses=2).run(tensors, WEIGHTS)
+    assert forward.collectives["lengths"] == 9
+    assert_close(forward.ranks[0], expected, 2e-5)

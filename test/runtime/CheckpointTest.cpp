@@ -72,6 +72,12 @@ TEST_F(CheckpointTest, UnknownDTypeMattersOnlyIfAskedFor) {
   EXPECT_THAT(file->get("w"), FailsWith("F8_E4M3 is not supported"));
 }
 
+TEST_F(CheckpointTest, TruthValuesAreZeroOrOne) {
+  auto file = SafetensorsFile::open(writeRaw(
+      R"({"w":{"dtype":"BOOL","shape":[2],"data_offsets":[0,2]}})", "\1\2"));
+  EXPECT_THAT(file->get("w"), FailsWith("other than 0 and 1"));
+}
+
 TEST_F(CheckpointTest, BrokenHeadersNameTheCause) {
   auto describe = [](const std::string &shape, const std::string &offsets) {
     return R"({"dtype":"I8","shape":)" + shape + R"(,"data_offsets":)" +

@@ -13,7 +13,7 @@ using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::Pointwise;
 
-static OwnedTensor makeVector(DType dtype, Shape sizes,
+static OwnedTensor makeVector(DType dtype, const Shape &sizes,
                               std::vector<double> values) {
   auto next = values.begin();
   return {dtype, sizes, [&](const Shape &) { return *next++; }};

@@ -16,8 +16,8 @@ protected:
   void SetUp() override {
     // So small a limit cuts every transfer below into several messages.
     constexpr size_t maxMessageBytes = 16;
-    auto created =
-        createMpiCommunicator(MPI_COMM_WORLD, patience, maxMessageBytes);
+    auto created = createMpiCommunicator(MPI_COMM_WORLD, patience,
+                                         {maxMessageBytes, &isStopping});
     ASSERT_THAT(created, Succeeds());
     ranks = std::move(*created);
     world = getWorld(*ranks);
@@ -29,6 +29,7 @@ protected:
     return ranks->allGather(world, {&world.place, 1}, timeout);
   }
 
+  std::atomic<bool> isStopping = false;
   std::unique_ptr<Communicator> ranks;
   Group world;
 };
@@ -82,6 +83,13 @@ TEST_F(MpiTest, TimeOutNamesTheAbsentRanks) {
     return;
   EXPECT_THAT(gatherRanks(Seconds(0.05)), FailsWith("waiting for ranks 1, 2"));
   EXPECT_THAT(gatherRanks(), FailsWith("has already failed"));
+}
+
+TEST_F(MpiTest, RequestToStopEndsAWait) {
+  if (world.place != 0)
+    return;
+  isStopping = true;
+  EXPECT_THAT(gatherRanks(), FailsWith("told to stop while waiting for ranks"));
 }
 
 TEST_F(MpiTest, AbortEndsTheWaitOfTheOthers) {

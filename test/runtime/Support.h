@@ -37,8 +37,11 @@ void forEachIndex(const Shape &sizes, Visit visit) {
   Shape index(sizes.size());
   for (int64_t i = 0; i < count; ++i) {
     visit(index);
-    for (size_t dim = sizes.size(); dim-- > 0 && ++index[dim] == sizes[dim];)
-      index[dim] = 0;
+    for (size_t dim = sizes.size(); dim-- > 0;) {
+      index[dim] = (index[dim] + 1) % sizes[dim];
+      if (index[dim] != 0)
+        break;
+    }
   }
 }
 

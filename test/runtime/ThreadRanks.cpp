@@ -100,7 +100,7 @@ void runtime::runOnContexts(
     const std::function<void(Context &, int rank)> &body) {
   runOnRanks(program.manifest.mesh.getNumRanks(), [&](Communicator &ranks) {
     CpuDevice device(1);
-    auto context = Context::create(program, {}, ranks, device, Seconds(60));
+    auto context = Context::create(program, {}, ranks, device, {Seconds(60)});
     ASSERT_THAT(context, Succeeds());
     body(**context, ranks.getRank());
   });

@@ -8,10 +8,9 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "seqpar/Dialect/SeqparDialect.h"
+#include "seqpar/Analysis/LengthExpr.h"
 #include "seqpar/Pipelines/Pipeline.h"
 #include "seqpar/Transforms/Passes.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
@@ -59,12 +58,9 @@ static LogicalResult parseMeshSizes(ArrayRef<std::string> items, MeshAttr mesh,
       return reportError("--mesh takes AXIS=SIZE,..., not '" + item + "'");
     size_t position = mesh.getPosition(axis);
     if (position == sizes.size())
-      return reportError(
-          "--mesh names the axis '" + axis + "', but the module's axes are <" +
-          llvm::join(llvm::map_range(mesh.getAxes().getNames(),
-                                     [](StringAttr it) { return it.strref(); }),
-                     ", ") +
-          ">");
+      return reportError("--mesh names the axis '" + axis +
+                         "', but the module's axes are " +
+                         describeGroup(mesh.getAxes()));
     if (std::exchange(isGiven[position], true))
       return reportError("--mesh names the axis '" + axis + "' twice");
     sizes[position] = size;

@@ -99,7 +99,7 @@ Status Runner::load(const std::string &artifact) {
   SEQPAR_TRY(agree(chooseEntry()));
   Result<std::unique_ptr<Context>> created =
       Context::create(std::move(*program), std::move(*weights), work, device,
-                      Seconds(options.timeout));
+                      {Seconds(options.timeout), options.checkInputs});
   if (!created.failed())
     context = std::move(*created);
   return agree(created.status());
@@ -177,9 +177,10 @@ Outcome Runner::run(const std::string &artifact) {
     printError(written.message());
   if (!isAbandoned)
     return hasFailed || written.failed() ? Outcome::Failure : Outcome::Success;
-  // The first rank to leave ends the others, which must have had their say.
+  // Another launcher may end all ranks once the first leaves, so they must have
+  // had their say.
   std::ignore = agree(success());
-  return Outcome::Abandoned;
+  return isAlone ? Outcome::Alone : Outcome::Abandoned;
 }
 
 Outcome run::runForwards(const Options &options, const std::string &artifact,

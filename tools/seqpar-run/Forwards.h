@@ -13,7 +13,9 @@ enum class Outcome : uint8_t {
   Success,
   Failure,
   /// A failure that has left messages in flight, so MPI cannot be shut down.
-  Abandoned
+  Abandoned,
+  /// A failure that some ranks do not know of, so they must be ended.
+  Alone
 };
 
 /// Loads `artifact`, runs the forwards of `options`, and prints any errors.

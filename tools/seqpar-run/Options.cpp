@@ -42,6 +42,8 @@ static void describeOptions(CLI::App &app, Options &options) {
   app.add_option("--tolerance", options.tolerance,
                  "The largest absolute difference that --expect accepts")
       ->capture_default_str();
+  app.add_flag("--check-inputs", options.checkInputs,
+               "Also compare the contents of replicated tensors across ranks");
   app.add_flag("--keep-going", options.keepGoing,
                "Go on after a forward that all ranks recover from");
   app.add_option("--repeat", options.repeat, "Runs of each forward");

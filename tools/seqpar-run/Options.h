@@ -21,6 +21,7 @@ struct Options {
   std::vector<std::string> outputs;
   std::vector<std::string> expected;
   double tolerance = 1e-4;
+  bool checkInputs = false;
   bool keepGoing = false;
   int repeat = 1;
   /// Zero shares the cores among the ranks of a machine.

@@ -7,8 +7,12 @@
 #include "mpi/MpiCommunicator.h"
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
+#include <future>
 #include <sched.h>
+#include <thread>
+#include <unistd.h>
 
 using namespace seqpar;
 using namespace seqpar::run;
@@ -38,17 +42,74 @@ static int countRanksOnMachine() {
   return count;
 }
 
-static Result<Outcome> runOnMpi(const Options &options,
-                                const std::string &artifact) {
-  Seconds timeout(options.timeout);
-  SEQPAR_LET(work, createMpiCommunicator(MPI_COMM_WORLD, timeout));
-  SEQPAR_LET(control, createMpiCommunicator(MPI_COMM_WORLD, timeout));
-  CpuDevice device(chooseThreads(options, countRanksOnMachine()));
-  return runForwards(options, artifact, *work, *control, device);
+namespace {
+/// Ends the process unless it is destroyed in time. This is the deadline of the
+/// MPI calls that cannot be polled.
+class Watchdog {
+public:
+  Watchdog(double seconds, const char *awaited)
+      : thread([seconds, awaited, done = isDone.get_future()] {
+          // A longer time would overflow the clock.
+          constexpr double forever = 1e9;
+          if (done.wait_for(Seconds(std::min(seconds, forever))) ==
+              std::future_status::ready)
+            return;
+          printError(
+              concat("timed out after ", seconds, " s waiting for ", awaited));
+          _exit(1);
+        }) {}
+  Watchdog(const Watchdog &) = delete;
+  Watchdog &operator=(const Watchdog &) = delete;
+  ~Watchdog() { isDone.set_value(); }
+
+private:
+  std::promise<void> isDone;
+  std::jthread thread;
+};
+} // namespace
+
+/// When a rank dies, the launcher sends the others SIGTERM. They use their last
+/// moment to say which op they were in.
+static const std::atomic<bool> *watchForTermination() {
+  static std::atomic<bool> isStopping = false;
+  std::signal(SIGTERM, [](int) {
+    isStopping = true;
+    constexpr unsigned graceSeconds = 2;
+    alarm(graceSeconds);
+  });
+  return &isStopping;
 }
 
-Result<bool> run::runAsRank(const Options &options,
-                            const std::string &artifact) {
+/// Starting and ending take a while even if all is well, and a rank that is
+/// done must outwait the time-out of one that has more to say.
+static double getSetupTimeout(const Options &options) {
+  constexpr double slackSeconds = 30;
+  return options.timeout + slackSeconds;
+}
+
+static Result<Outcome> runOnMpi(const Options &options,
+                                const std::string &artifact) {
+  std::optional<Watchdog> watchdog;
+  watchdog.emplace(getSetupTimeout(options), "all ranks to start");
+  int provided = 0;
+  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) !=
+      MPI_SUCCESS)
+    return failure("cannot start MPI");
+  CpuDevice device(chooseThreads(options, countRanksOnMachine()));
+  watchdog.reset();
+
+  Seconds timeout(getSetupTimeout(options));
+  MpiOptions mpi{.isStopping = watchForTermination()};
+  SEQPAR_LET(work, createMpiCommunicator(MPI_COMM_WORLD, timeout, mpi));
+  SEQPAR_LET(control, createMpiCommunicator(MPI_COMM_WORLD, timeout, mpi));
+  try {
+    return runForwards(options, artifact, *work, *control, device);
+  } catch (const std::exception &error) {
+    return failure(error.what());
+  }
+}
+
+bool run::runAsRank(const Options &options, const std::string &artifact) {
   if (!isStartedByMpi()) {
     SoloCommunicator solo;
     CpuDevice device(chooseThreads(options, 1));
@@ -56,13 +117,16 @@ Result<bool> run::runAsRank(const Options &options,
            Outcome::Success;
   }
 
-  int provided = 0;
-  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) !=
-      MPI_SUCCESS)
-    return failure("cannot start MPI");
-  SEQPAR_LET(outcome, runOnMpi(options, artifact));
-  // Leaving without this makes the launcher end all other ranks.
-  if (outcome != Outcome::Abandoned)
+  Result<Outcome> outcome = runOnMpi(options, artifact);
+  if (outcome.failed())
+    printError(outcome.status().message());
+  if (outcome.failed() || *outcome == Outcome::Alone) {
+    MPI_Abort(MPI_COMM_WORLD, 1);
+    return false;
+  }
+  if (*outcome != Outcome::Abandoned) {
+    Watchdog watchdog(getSetupTimeout(options), "all ranks to end");
     MPI_Finalize();
-  return outcome == Outcome::Success;
+  }
+  return *outcome == Outcome::Success;
 }

@@ -12,7 +12,7 @@ bool isStartedByMpi();
 
 /// Joins the other ranks, if there are any, and runs the forwards. Returns
 /// whether all succeeded; if not, the errors have been printed.
-Result<bool> runAsRank(const Options &options, const std::string &artifact);
+bool runAsRank(const Options &options, const std::string &artifact);
 
 } // namespace seqpar::run
 

@@ -79,6 +79,9 @@ struct LengthNode : llvm::FoldingSetNode {
 llvm::raw_ostream &operator<<(llvm::raw_ostream &stream,
                               const LengthNode &node);
 
+/// Returns a group as ops write it: "<ring, ulysses>".
+std::string describeGroup(AxesAttr group);
+
 /// Whether `type` is `index` or `i64`, which expressions treat as one.
 bool isWord(mlir::Type type);
 
@@ -89,6 +92,7 @@ public:
 
   MeshAttr getMesh() const { return mesh; }
   AxisMask getMask(AxesAttr group) const;
+  AxesAttr getAxes(AxisMask mask) const;
 
   /// Expressions with this id or a higher one are yet to be made.
   unsigned getNextId() const { return nodes.size(); }

@@ -101,6 +101,17 @@ def Seqpar_GuardOp : Seqpar_Op<"guard",
   let hasFolder = 1;
 }
 
+def Seqpar_OverwriteOp : Seqpar_Op<"overwrite", [Pure, SameOperandsAndResultType]> {
+  let summary = "Internal: the new value of an output element of a linalg op";
+  let description = [{
+    Upstream drops the initial contents of an output that the body does not
+    read, even if the op writes only some of its elements. This op is that read.
+  }];
+  let arguments = (ins Seqpar_Number:$old, Seqpar_Number:$value);
+  let results = (outs Seqpar_Number:$result);
+  let assemblyFormat = "$old `with` $value attr-dict `:` type($result)";
+}
+
 //===----------------------------------------------------------------------===//
 // Ops on buffers
 //===----------------------------------------------------------------------===//

@@ -17,6 +17,19 @@ def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
   let dependentDialects = ["::seqpar::SeqparDialect"];
 }
 
+def CheckCollectivesPass
+    : Pass<"seqpar-check-collectives", "::mlir::ModuleOp"> {
+  let summary = "Refuse programs in which the ranks of a group can part ways";
+  let description = [{
+    The control flow around each collective, and the lengths that it takes, must
+    be the same across its group. An unbound axis may have any size.
+
+    The error is at the collective. Its notes show the calls that lead there,
+    the branch or loop that can differ, and the source of the difference.
+  }];
+  let dependentDialects = ["::seqpar::SeqparDialect"];
+}
+
 def HoistLengthsPass : Pass<"seqpar-hoist-lengths", "::mlir::ModuleOp"> {
   let summary = "Replace gathers of lengths with one plan for each forward";
   let description = [{
@@ -42,9 +55,19 @@ def PrintLengthsPass : Pass<"seqpar-print-lengths", "::mlir::ModuleOp"> {
   let dependentDialects = ["::seqpar::SeqparDialect"];
 }
 
+def PrintVariancePass : Pass<"seqpar-print-variance", "::mlir::ModuleOp"> {
+  let summary = "Internal: print the axes along which each result can differ";
+  let dependentDialects = ["::seqpar::SeqparDialect"];
+}
+
 def VerifyCompilablePass
     : Pass<"seqpar-verify-compilable", "::mlir::ModuleOp"> {
   let summary = "Internal: refuse ops and types that cannot be lowered safely";
+}
+
+def ExpandScalarOpsPass : Pass<"seqpar-expand-scalar-ops", "::mlir::ModuleOp"> {
+  let summary = "Internal: rewrite scalar ops that upstream lowers unsafely";
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
 def ExpandToLinalgPass : Pass<"seqpar-expand-to-linalg", "::mlir::ModuleOp"> {

@@ -78,6 +78,8 @@ public:
     return {guard.getValue()};
   }
 
+  Values lower(OverwriteOp overwrite) { return {overwrite.getValue()}; }
+
   Values lower(BufferSplitOp split) {
     return exchange("seqparSplit", {getWord(split.getDim()), getList(2)});
   }
@@ -326,7 +328,7 @@ LogicalResult seqpar::lowerOp(RuntimeBuilder &builder, Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<RankOp, SizeOp, SplitLengthsOp, GatherLengthsOp, LengthOp,
             TotalLengthOp, PlanOp, MapLengthsOp, RegroupLengthsOp, CheckEqualOp,
-            CheckOp, GuardOp, BufferSplitOp, BufferAllGatherOp,
+            CheckOp, GuardOp, OverwriteOp, BufferSplitOp, BufferAllGatherOp,
             BufferAllToAllOp, BufferAllReduceOp, BufferMatmulOp,
             BufferAttentionOp, BufferParameterOp, LaunchOp, memref::AllocOp,
             memref::DeallocOp, memref::CopyOp>([&](auto typed) {

@@ -75,6 +75,11 @@ FailureOr<std::string> seqpar::writeManifest(ModuleOp module) {
         failed(describePorts(entry, entry.getResultTypes(), getResultName,
                              results)))
       return failure();
+    // The plan itself compares scalars.
+    for (auto [index, port] : llvm::enumerate(arguments))
+      if (AxesAttr group = getReplication(entry, index);
+          group && isa<MemRefType>(entry.getArgumentTypes()[index]))
+        (*port.getAsObject())["replicated"] = encodeGroup(mesh, group);
     PlanOp plan = getFirstPlan(entry);
     if (plan)
       firstPlanItems = std::max(firstPlanItems, plan.getLengths().size() +

@@ -13,6 +13,13 @@
 using namespace mlir;
 using namespace seqpar;
 
+int64_t seqpar::encodeGroup(MeshAttr mesh, AxesAttr group) {
+  SeqparGroup code = 0;
+  for (StringAttr axis : group.getNames())
+    code = code << 4 | (mesh.getPosition(axis) + 1);
+  return static_cast<int64_t>(code);
+}
+
 RuntimeBuilder::RuntimeBuilder(ModuleOp module)
     : ImplicitLocOpBuilder(module.getLoc(), module.getContext()),
       mesh(MeshAttr::lookup(module)), symbols(module),
@@ -55,10 +62,7 @@ Value RuntimeBuilder::getWord(int64_t value) {
 }
 
 Value RuntimeBuilder::getGroup(AxesAttr group) {
-  SeqparGroup code = 0;
-  for (StringAttr axis : group.getNames())
-    code = code << 4 | (mesh.getPosition(axis) + 1);
-  return getWord(static_cast<int64_t>(code));
+  return getWord(encodeGroup(mesh, group));
 }
 
 Value RuntimeBuilder::getString(StringRef text) {

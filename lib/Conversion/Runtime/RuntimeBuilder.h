@@ -10,6 +10,9 @@
 
 namespace seqpar {
 
+/// Returns the ABI's `SeqparGroup` for `group`.
+int64_t encodeGroup(MeshAttr mesh, AxesAttr group);
+
 /// Builds in functions that take the forward as their first argument. Values
 /// that cross the ABI are `i64`s and pointers.
 class RuntimeBuilder : public mlir::ImplicitLocOpBuilder {

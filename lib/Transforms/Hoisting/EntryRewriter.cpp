@@ -1,6 +1,6 @@
 //===- EntryRewriter.cpp - Hoisting for one entry -------------------------===//
 //
-// Walks each frame of the length analysis, and edits a copy of its function.
+// Walks each frame of the analyses, and edits a copy of its function.
 // Each gather becomes a request for its list. That is served by the first plan,
 // by a later plan in this function, or by the caller through a new argument.
 //
@@ -11,7 +11,7 @@
 #include "FirstPlan.h"
 #include "LaterPlans.h"
 #include "Remarks.h"
-#include "seqpar/Analysis/LengthAnalysis.h"
+#include "seqpar/Analysis/VarianceAnalysis.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <map>
@@ -20,19 +20,10 @@ using namespace mlir;
 using namespace seqpar;
 
 namespace {
-/// What is known, on entry, of whether some code will run.
-enum class Reach : uint8_t {
-  /// It runs once on every rank.
-  Always,
-  /// It runs if a condition on the entry's arguments holds.
-  Conditional,
-  /// Data decides.
-  Unknown
-};
-
 /// Where the walk is.
 struct Scope {
-  Reach reach = Reach::Always;
+  /// Whether data, and not only the entry's arguments, decides if it runs.
+  bool dependsOnData = false;
   /// Whether `seqpar.no_hoist` covers this code.
   bool isPinned = false;
   /// Under which the code runs if its function does. Null means "always".
@@ -55,15 +46,16 @@ struct EntryState {
   SymbolTableCollection &symbols;
   Variants &variants;
   const DenseSet<Operation *> &communicating;
-  std::map<std::tuple<const Frame *, Reach, bool>, CallContract> contracts;
+  std::map<std::tuple<const VarianceFrame *, bool, bool>, CallContract>
+      contracts;
   DenseSet<Operation *> explained;
 };
 
 class FrameRewriter {
 public:
-  FrameRewriter(EntryState &state, const Frame &frame)
-      : state(state), exprs(state.exprs), frame(frame),
-        original(frame.function),
+  FrameRewriter(EntryState &state, const VarianceFrame &variance)
+      : state(state), exprs(state.exprs), variance(variance),
+        frame(*variance.lengths), original(frame.function),
         copy(cast<func::FuncOp>(original->clone(copies))),
         laterPlans(copies, exprs.getMesh(),
                    [this](OpBuilder &, LengthExpr expr) {
@@ -84,8 +76,10 @@ private:
 
   void requireAgreement(LengthExpr value, GroupOpInterface op,
                         const Twine &what, const Scope &scope);
-  void requireAgreedTotal(LengthExpr length, GroupOpInterface op,
-                          const Scope &scope);
+  bool runsAlike(GroupOpInterface op) const {
+    AxisMask axes = variance.control.at(op->getBlock()).getAxes();
+    return (axes & exprs.getMask(op.getGroup())) == 0;
+  }
 
   bool isInner(LengthExpr expr) const {
     return expr->anchor && expr->anchor->frame == &frame;
@@ -98,6 +92,7 @@ private:
 
   EntryState &state;
   LengthExprBuilder &exprs;
+  const VarianceFrame &variance;
   const Frame &frame;
   IRMapping copies;
   func::FuncOp original;
@@ -158,7 +153,7 @@ void FrameRewriter::requireAgreement(LengthExpr value, GroupOpInterface op,
         describeArgumentFact(cast<BlockArgument>(value->value), value->slot) +
         " (" + label + ")";
   auto labelAttr = StringAttr::get(op.getContext(), label);
-  if (value->isLocalAtEntry() && scope.reach != Reach::Unknown) {
+  if (value->isLocalAtEntry() && !scope.dependsOnData) {
     contract.agreements.try_emplace({value, group, scope.condition}, labelAttr);
     return;
   }
@@ -166,20 +161,9 @@ void FrameRewriter::requireAgreement(LengthExpr value, GroupOpInterface op,
   // Gathering early is harmless, but judging is not: the op may not run.
   if (!checkedInPlace.insert({op->getBlock(), value, group}).second)
     return;
-  requireAgreedTotal(value, op, scope);
   Value list = provide({value, group}, op);
   OpBuilder builder(copies.lookup(op.getOperation()));
   CheckEqualOp::create(builder, op.getLoc(), list, group, labelAttr);
-}
-
-/// A total that depends on data takes a plan to check. Its `split_lengths` is
-/// no collective and may run on some ranks only, so the check is left to the
-/// collectives that rely on it.
-void FrameRewriter::requireAgreedTotal(LengthExpr length, GroupOpInterface op,
-                                       const Scope &scope) {
-  LengthExpr total = Request{length, op.getGroup()}.getSplitTotal();
-  if (total && total->anchor)
-    requireAgreement(total, op, "the total of the lengths", scope);
 }
 
 //===----------------------------------------------------------------------===//
@@ -204,7 +188,10 @@ void FrameRewriter::visitGather(GatherLengthsOp gather, const Scope &scope) {
   if (scope.isPinned || gather->hasAttr(SeqparDialect::noHoistAttrName))
     return explainStay(gather, "'seqpar.no_hoist' covers it");
   LengthExpr length = frame.getFacts(gather)[OwnLength];
-  requireAgreedTotal(length, gather, scope);
+  // Its `split_lengths` could not check such a total, but this is a collective.
+  LengthExpr total = Request{length, gather.getGroup()}.getSplitTotal();
+  if (total && total->anchor && !runsAlike(gather))
+    requireAgreement(total, gather, "the total", scope);
   GatherSites site;
   site.insert(gather.getLoc());
   replacements.emplace_back(copies.lookup(gather.getOperation()),
@@ -212,17 +199,17 @@ void FrameRewriter::visitGather(GatherLengthsOp gather, const Scope &scope) {
 }
 
 void FrameRewriter::visitCall(func::CallOp call, Scope scope) {
-  const Frame *callee = frame.callees.lookup(call);
-  if (!callee)
+  const VarianceFrame *callee = variance.callees.lookup(call);
+  if (!callee || !callee->lengths)
     return explainStay(call, "the call is recursive, or nested too deeply");
 
   scope.isPinned |= call->hasAttr(SeqparDialect::noHoistAttrName);
-  auto [known, isNew] =
-      state.contracts.try_emplace({callee, scope.reach, scope.isPinned});
+  auto [known, isNew] = state.contracts.try_emplace(
+      {callee, scope.dependsOnData, scope.isPinned});
   CallContract &needs = known->second;
   if (isNew)
     needs = FrameRewriter(state, *callee)
-                .rewriteCallee({scope.reach, scope.isPinned});
+                .rewriteCallee({scope.dependsOnData, scope.isPinned});
 
   for (auto [agreement, label] : needs.agreements) {
     auto [value, group, condition] = agreement;
@@ -242,11 +229,12 @@ void FrameRewriter::visitCall(func::CallOp call, Scope scope) {
 void FrameRewriter::visitExchange(Operation *op, ArrayRef<uint64_t> shardedDims,
                                   const Scope &scope) {
   auto exchange = cast<GroupOpInterface>(op);
+  const ValueVariance &input = variance.values.at(op->getOperand(0));
+  AxisMask axes = exprs.getMask(exchange.getGroup());
   for (auto [dim, size] : llvm::enumerate(frame.getFacts(op->getResult(0))))
-    if (!llvm::is_contained(shardedDims, dim))
+    if (!llvm::is_contained(shardedDims, dim) &&
+        (input.dims[dim].getAxes() & axes) != 0)
       requireAgreement(size, exchange, "dimension " + Twine(dim), scope);
-  for (Value lengths : op->getOperands().drop_front())
-    requireAgreedTotal(frame.getFacts(lengths)[OwnLength], exchange, scope);
 }
 
 void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
@@ -255,7 +243,8 @@ void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
       .Case([&](func::CallOp call) { visitCall(call, scope); })
       .Case([&](SplitLengthsOp split) {
         LengthExpr total = frame.getFacts(split)[TotalLength];
-        if (!total->anchor || scope.reach == Reach::Always)
+        // A total from data takes a plan, which all of the group must reach.
+        if (!total->anchor || runsAlike(split))
           requireAgreement(total, split, "the total", scope);
       })
       .Case([&](AllGatherOp it) { visitExchange(op, it.getDim(), scope); })
@@ -281,12 +270,10 @@ void FrameRewriter::visitRegions(Operation *parent, const Scope &outer) {
 
       Scope scope = outer;
       LengthExpr condition = analysed->second;
-      if (condition && !condition->isLocalAtEntry()) {
-        scope.reach = Reach::Unknown;
-      } else if (parent != original) {
-        scope.reach = std::max(scope.reach, Reach::Conditional);
+      if (condition && !condition->isLocalAtEntry())
+        scope.dependsOnData = true;
+      else
         scope.condition = exprs.both(scope.condition, condition);
-      }
       for (Operation &op : block)
         visitOp(&op, scope);
     }
@@ -323,5 +310,6 @@ void seqpar::hoistLengths(func::FuncOp entry, SymbolTableCollection &symbols,
   LengthAnalysis analysis(entry, symbols);
   EntryState state{
       analysis.getExprBuilder(), symbols, variants, communicating, {}, {}};
-  FrameRewriter(state, analysis.getEntryFrame()).rewriteEntry();
+  VarianceAnalysis variance(analysis, symbols);
+  FrameRewriter(state, variance.getEntryFrame()).rewriteEntry();
 }

@@ -111,7 +111,7 @@ SeqparStatus seqparCheckEqual(SeqparForward *forward, SeqparSite site,
                               SeqparGroup group, SeqparLengths values,
                               const char *label);
 
-enum { SeqparPlanLength, SeqparPlanInteger, SeqparPlanFloat };
+enum { SeqparPlanLength, SeqparPlanInteger, SeqparPlanFloat, SeqparPlanDigest };
 
 /// A length to gather within `group`, or a value that it must agree on.
 typedef struct SeqparPlanItem {

@@ -1,0 +1,153 @@
+//===- VarianceRules.cpp - Along which axes each op's results differ ------===//
+
+#include "VarianceState.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "seqpar/Dialect/SeqparOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace seqpar;
+
+bool seqpar::isDeterministic(Operation *op) {
+  // Another dialect's op may be pure and still read the rank, as upstream's
+  // `shard.process_linear_index` does.
+  static constexpr std::array dialects = {
+      "affine", "arith", "complex", "index",  "linalg",
+      "math",   "scf",   "seqpar",  "tensor", "ub"};
+  auto visit = [](Operation *nested) {
+    StringRef dialect = nested->getName().getDialectNamespace();
+    return WalkResult(success(llvm::is_contained(dialects, dialect)));
+  };
+  return !op->walk(visit).wasInterrupted() && isMemoryEffectFree(op);
+}
+
+/// The differences that `op` makes itself, by picking this rank's part.
+static Variance getOwnVariance(const VarianceState &state, Operation *op) {
+  if (!isa<RankOp, LengthOp, SplitOp, AllToAllOp>(op))
+    return {};
+  return {state.getMask(cast<GroupOpInterface>(op).getGroup()),
+          op->getResult(0)};
+}
+
+/// `cut` and `joined` are the dimensions whose lengths follow the input.
+static ValueVariance inferExchange(VarianceState &state, GroupOpInterface op,
+                                   std::optional<uint64_t> cut,
+                                   std::optional<uint64_t> joined) {
+  Value input = op->getOperand(0);
+  bool isCollective = isa<CollectiveOpInterface>(op.getOperation());
+  AxisMask outside = isCollective ? ~state.getMask(op.getGroup()) : ~0U;
+  Variance own = getOwnVariance(state, op);
+  ValueVariance result = state.lookup(input);
+  result.contents = state.lookupAll(op->getOperands()).within(outside) | own;
+  for (auto [dim, size] : llvm::enumerate(result.dims)) {
+    if (dim == cut) {
+      size = own | state.lookupAll(op->getOperand(1));
+    } else if (dim == joined) {
+      size = state.lookupAll(op->getOperands().back());
+    } else if (isCollective) {
+      state.noteChecked(op, input, dim, op.getGroup());
+      size = size.within(outside);
+    }
+  }
+  return result;
+}
+
+static Variance gather(const VarianceState &state, Value length,
+                       AxesAttr group) {
+  return state.lookupAll(length).within(~state.getMask(group));
+}
+
+static ValueVariance inferDeterministic(const VarianceState &state,
+                                        Operation *op, Type type) {
+  Variance contents, shape;
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  bool shapeFollowsOperands = !structured && !isa<AttentionOp>(op);
+  for (OpOperand &operand : op->getOpOperands()) {
+    ValueVariance variance = state.lookup(operand.get());
+    shape.join(variance.getShape());
+    // Only scalars and a reshape's second operand can be sizes.
+    if (shapeFollowsOperands &&
+        (variance.dims.empty() || isa<tensor::ReshapeOp>(op)))
+      shape.join(variance.contents);
+    // An output that is overwritten gives its shape alone.
+    if (!structured || !structured.isDpsInit(&operand) ||
+        structured.payloadUsesValueFromOperand(&operand) ||
+        !structured.getMatchingIndexingMap(&operand).isPermutation())
+      contents.join(variance.contents);
+  }
+
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(op->getRegions(), captured);
+  contents.join(state.lookupAll(captured.getArrayRef()));
+  op->walk(
+      [&](Operation *nested) { contents.join(getOwnVariance(state, nested)); });
+  if (op->getNumRegions() != 0 && !structured)
+    shape.join(contents);
+  return VarianceState::spread(type, contents | shape, shape);
+}
+
+static ValueVariance inferResult(VarianceState &state, OpResult result) {
+  auto ofContents = [](Variance contents) {
+    return ValueVariance{std::move(contents), {}};
+  };
+  Operation *op = result.getOwner();
+  return TypeSwitch<Operation *, ValueVariance>(op)
+      .Case([&](tensor::DimOp dim) {
+        ValueVariance source = state.lookup(dim.getSource());
+        std::optional<int64_t> index = dim.getConstantIndex();
+        if (index && static_cast<uint64_t>(*index) < source.dims.size())
+          return ofContents(source.dims[*index]);
+        return ofContents(source.dims.empty()
+                              ? source.contents
+                              : source.getShape() |
+                                    state.lookupAll(dim.getIndex()));
+      })
+      .Case([&](SplitLengthsOp split) {
+        state.noteChecked(op, split.getTotal(), 0, split.getGroup());
+        return ofContents(state.lookupAll(split.getTotal()));
+      })
+      .Case([&](GatherLengthsOp it) {
+        return ofContents(gather(state, it.getLength(), it.getGroup()));
+      })
+      .Case([&](PlanOp plan) {
+        PlanLength item = plan.getLengthItems()[result.getResultNumber()];
+        return ofContents(gather(state, item.length, item.group));
+      })
+      .Case([&](RegroupLengthsOp it) {
+        // Ranks in different groups of the result pick different entries.
+        AxisMask picked = state.getMask(it.getGroup()) &
+                          ~state.getMask(it.getSummed()) &
+                          ~state.getMask(it.getType().getGroup());
+        return ofContents(state.lookupAll(it.getSource()) |
+                          Variance(picked, result));
+      })
+      .Case([&](SplitOp it) {
+        return inferExchange(state, it, it.getDim(), std::nullopt);
+      })
+      .Case([&](AllGatherOp it) {
+        return inferExchange(state, it, std::nullopt, it.getDim());
+      })
+      .Case([&](AllToAllOp it) {
+        return inferExchange(state, it, it.getSplitDim(), it.getConcatDim());
+      })
+      .Case([&](AllReduceOp it) {
+        return inferExchange(state, it, std::nullopt, std::nullopt);
+      })
+      .Default([&](Operation *) {
+        return isDeterministic(op)
+                   ? inferDeterministic(state, op, result.getType())
+                   : state.getUnknown(result);
+      });
+}
+
+void seqpar::applyVarianceRules(VarianceState &state, Operation *op) {
+  if (auto plan = dyn_cast<PlanOp>(op))
+    for (const PlanAgreement &item : plan.getAgreementItems())
+      if (!item.condition && getNumFacts(item.value.getType()) == 1)
+        state.noteChecked(op, item.value, 0, item.group);
+  for (OpResult result : op->getResults())
+    state.define(result, inferResult(state, result));
+}

@@ -1,0 +1,85 @@
+//===- ExpandScalarOps.cpp - Scalar ops that upstream lowers unsafely -----===//
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "seqpar/Transforms/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace seqpar {
+#define GEN_PASS_DEF_EXPANDSCALAROPSPASS
+#include "seqpar/Transforms/Passes.h.inc"
+} // namespace seqpar
+
+using namespace mlir;
+
+/// Upstream cuts selectors and cases to 32 bits. So this makes `selector` the
+/// position of the matching case, and returns the new cases.
+static SmallVector<int64_t> numberCases(OpOperand &selector,
+                                        ArrayRef<int64_t> cases) {
+  ImplicitLocOpBuilder builder(selector.getOwner()->getLoc(),
+                               selector.getOwner());
+  Value value = selector.get();
+  auto getConstant = [&](int64_t number) -> Value {
+    return arith::ConstantOp::create(builder,
+                                     IntegerAttr::get(value.getType(), number));
+  };
+  auto positions = llvm::to_vector(llvm::seq<int64_t>(cases.size()));
+  Value position = getConstant(cases.size());
+  for (auto [number, label] : llvm::zip_equal(positions, cases))
+    position = arith::SelectOp::create(
+        builder,
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, value,
+                              getConstant(label)),
+        getConstant(number), position);
+  selector.set(position);
+  return positions;
+}
+
+static void expandSwitch(cf::SwitchOp op) {
+  DenseIntElementsAttr cases = op.getCaseValuesAttr();
+  if (!cases || !op.getFlag().getType().isInteger(64))
+    return;
+  SmallVector<int64_t> positions = numberCases(
+      op.getFlagMutable(), llvm::to_vector(cases.getValues<int64_t>()));
+  op.setCaseValuesAttr(DenseIntElementsAttr::get(cases.getType(), positions));
+}
+
+/// A division by a symbol must be an `arith` op to be checked.
+static void expandAffine(Operation *op, AffineMap map) {
+  if (llvm::all_of(map.getResults(),
+                   [](AffineExpr it) { return it.isPureAffine(); }))
+    return;
+  IRRewriter rewriter(op);
+  auto values =
+      affine::expandAffineMap(rewriter, op->getLoc(), map, op->getOperands());
+  if (!values)
+    return;
+  Value result = values->front();
+  for (Value value : llvm::drop_begin(*values)) {
+    if (isa<affine::AffineMinOp>(op))
+      result = arith::MinSIOp::create(rewriter, op->getLoc(), result, value);
+    else
+      result = arith::MaxSIOp::create(rewriter, op->getLoc(), result, value);
+  }
+  rewriter.replaceOp(op, result);
+}
+
+static void expandOp(Operation *op) {
+  TypeSwitch<Operation *>(op)
+      .Case([](cf::SwitchOp choice) { expandSwitch(choice); })
+      .Case([](scf::IndexSwitchOp choice) {
+        choice.setCases(numberCases(choice.getArgMutable(), choice.getCases()));
+      })
+      .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
+          [](auto it) { expandAffine(it, it.getMap()); });
+}
+
+namespace {
+struct ExpandScalarOps
+    : seqpar::impl::ExpandScalarOpsPassBase<ExpandScalarOps> {
+  void runOnOperation() override { getOperation().walk(expandOp); }
+};
+} // namespace
