@@ -33,13 +33,21 @@ static LogicalResult truncateThroughF32(arith::TruncFOp op,
   return success();
 }
 
+/// Upstream's expansion swaps the bounds.
+static LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
+  Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
+                                           op.getMax());
+  rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, capped, op.getMin());
+  return success();
+}
+
 namespace {
 struct ExpandMath : seqpar::impl::ExpandMathPassBase<ExpandMath> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     populateMathAlgebraicSimplificationPatterns(patterns);
     populateMathPolynomialApproximationPatterns(patterns, isApproximated);
-    math::populateExpansionPatterns(patterns, {"clampf"});
+    patterns.add(expandClamp);
     patterns.add(truncateThroughF32);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();

@@ -177,7 +177,7 @@ Outcome Runner::run(const std::string &artifact) {
     printError(written.message());
   if (!isAbandoned)
     return hasFailed || written.failed() ? Outcome::Failure : Outcome::Success;
-  // Another launcher may end all ranks once the first leaves, so they must have
+  // The launcher ends all ranks once the first leaves, so they must have
   // had their say.
   std::ignore = agree(success());
   return isAlone ? Outcome::Alone : Outcome::Abandoned;

@@ -52,8 +52,6 @@ static void configureOpenMpi(const std::string &scratch) {
   setDefault("btl_tcp_if_include", "lo");
   // Containers forbid reading another process's memory.
   setDefault("btl_vader_single_copy_mechanism", "none");
-  // Ranks that fail together leave by themselves, and one that is alone aborts.
-  setDefault("orte_abort_on_non_zero_status", "0");
   // Runs that start together race to make the default session folder.
   setDefault("orte_tmpdir_base", scratch.c_str());
 }
