@@ -26,10 +26,9 @@ DenseSet<Operation *> seqpar::findCommunicatingFunctions(ModuleOp module) {
     function.walk([&](Operation *op) {
       if (isa<CollectiveOpInterface>(op))
         worklist.push_back(function);
-      else if (auto call = dyn_cast<func::CallOp>(op))
-        callers[call.getCalleeAttr().getAttr()].push_back(function);
-      else if (auto reference = dyn_cast<func::ConstantOp>(op))
-        callers[reference.getValueAttr().getAttr()].push_back(function);
+      op->getAttrDictionary().walk([&](FlatSymbolRefAttr callee) {
+        callers[callee.getAttr()].push_back(function);
+      });
     });
   }
 

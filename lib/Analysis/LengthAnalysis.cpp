@@ -225,12 +225,20 @@ void Interpreter::visitFor(FrameState &state, scf::ForOp loop) {
                                                   : arith::CmpIPredicate::slt,
                             state.lookupScalar(loop.getLowerBound()),
                             state.lookupScalar(loop.getUpperBound()));
+  Outcome trip;
   solveLoop(state, loop, loop.getInitArgs(), loop.getRegionIterArgs(), [&] {
     state.define(loop.getInductionVar());
-    return visitBlock(state, *loop.getBody(), runs);
+    return trip = visitBlock(state, *loop.getBody(), runs);
   });
-  state.defineAll(loop.getResults(), state.lookupAll(loop.getRegionIterArgs()),
-                  firstInnerId);
+
+  // A length may change on the first trip only, to one that is known outside.
+  Facts results = state.lookupAll(loop.getRegionIterArgs());
+  Facts initial = state.lookupAll(loop.getInitArgs());
+  for (auto [result, first, last] :
+       llvm::zip_equal(results, initial, trip.yielded))
+    if (result != first && getAnchorOrder(last) <= firstInnerId)
+      result = exprs.select(runs, last, first);
+  state.defineAll(loop.getResults(), results, firstInnerId);
 }
 
 void Interpreter::visitWhile(FrameState &state, scf::WhileOp loop) {

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "FrameState.h"
+#include "VarianceState.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
@@ -115,7 +116,8 @@ static bool canRunEarly(Operation *op) {
     if (!llvm::all_of(map.getValue().getResults(),
                       [](AffineExpr it) { return it.isPureAffine(); }))
       return false;
-  return op->getNumRegions() == 0 && (isPure(op) || isIntegerDivision(op));
+  return op->getNumRegions() == 0 && isDeterministic(op) &&
+         (isPure(op) || isIntegerDivision(op));
 }
 
 /// `op` takes scalars only, and gives one.

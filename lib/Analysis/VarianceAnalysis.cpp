@@ -51,7 +51,8 @@ private:
   void visitOp(VarianceState &state, Operation *op, const Variance &control);
   void visitCall(VarianceState &state, func::CallOp op,
                  const Variance &control);
-  void visitAddress(VarianceState &state, func::ConstantOp op);
+  void visitAddress(VarianceState &state, Operation *op,
+                    FlatSymbolRefAttr name);
   void visitFor(VarianceState &state, scf::ForOp loop, const Variance &control);
   void visitWhile(VarianceState &state, scf::WhileOp loop,
                   const Variance &control);
@@ -215,6 +216,8 @@ void Interpreter::visitWhile(VarianceState &state, scf::WhileOp loop,
 
 /// Nothing is known of when the regions of other ops run.
 void Interpreter::visitOther(VarianceState &state, Operation *op) {
+  op->getAttrDictionary().walk(
+      [&](FlatSymbolRefAttr name) { visitAddress(state, op, name); });
   if (op->getNumRegions() != 0 && !isDeterministic(op)) {
     Variance control = Variance(state.getAllAxes(), {}).steering(op);
     for (Region &region : op->getRegions()) {
@@ -229,7 +232,6 @@ void Interpreter::visitOp(VarianceState &state, Operation *op,
                           const Variance &control) {
   TypeSwitch<Operation *>(op)
       .Case([&](func::CallOp call) { visitCall(state, call, control); })
-      .Case([&](func::ConstantOp address) { visitAddress(state, address); })
       .Case([&](scf::ForOp loop) { visitFor(state, loop, control); })
       .Case([&](scf::WhileOp loop) { visitWhile(state, loop, control); })
       .Case<scf::IfOp, scf::IndexSwitchOp, scf::ExecuteRegionOp>(
@@ -305,15 +307,16 @@ void Interpreter::visitCall(VarianceState &state, func::CallOp op,
 }
 
 /// The function may be called anywhere, with anything.
-void Interpreter::visitAddress(VarianceState &state, func::ConstantOp op) {
-  auto callee =
-      symbols.lookupNearestSymbolFrom<func::FuncOp>(op, op.getValueAttr());
-  if (callee.isExternal())
+void Interpreter::visitAddress(VarianceState &state, Operation *op,
+                               FlatSymbolRefAttr name) {
+  auto callee = dyn_cast_or_null<func::FuncOp>(symbols.lookupSymbolIn(
+      SymbolTable::getNearestSymbolTable(state.frame.function), name));
+  if (!callee || callee.isExternal())
     return;
   Variances arguments = llvm::map_to_vector<2>(
       callee.getArguments(), [&](Value it) { return state.getUnknown(it); });
-  state.frame.callees[op] =
-      enter(callee, nullptr, arguments, state.getUnknown(op).contents).frame;
+  Variance control = Variance(state.getAllAxes(), {}).steering(op);
+  state.frame.callees[op] = enter(callee, nullptr, arguments, control).frame;
 }
 
 void Interpreter::run(const Frame &entry) {

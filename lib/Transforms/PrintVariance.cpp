@@ -3,6 +3,7 @@
 #include "seqpar/Analysis/Communication.h"
 #include "seqpar/Analysis/VarianceAnalysis.h"
 #include "seqpar/Transforms/Passes.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace seqpar {
 #define GEN_PASS_DEF_PRINTVARIANCEPASS

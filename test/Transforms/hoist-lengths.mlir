@@ -51,8 +51,9 @@ module attributes {seqpar.mesh = #seqpar.mesh<u = ?, r = ?>} {
 
   // CHECK-LABEL: func @check_keeps_its_condition
   // CHECK: %[[RUNS:.*]] = arith.cmpi slt, %{{.*}}, %arg1
-  // CHECK: seqpar.plan first over <u, r> agree(%{{.*}} : index over <u> if %[[RUNS]] as
-  func.func @check_keeps_its_condition(%x: tensor<?xf32>, %trips: index) {
+  // CHECK: seqpar.plan first over <u, r> agree(
+  // CHECK: index over <u> if %[[RUNS]] as
+  func.func @check_keeps_its_condition(%x: tensor<?xf32>, %trips: index {seqpar.replicated}) {
     %c1 = arith.constant 1 : index
     scf.for %i = %c1 to %trips step %c1 {
       %sum = seqpar.all_reduce sum %x over <u> : tensor<?xf32>
@@ -82,6 +83,30 @@ module attributes {seqpar.mesh = #seqpar.mesh<u = ?, r = ?>} {
       %n = arith.divui %a, %b : index
       %rows = seqpar.gather_lengths %n over <u>
     }
+    return
+  }
+
+  // CHECK-LABEL: func @total_of_a_split_on_some_ranks_is_compared_with_all
+  // CHECK: %[[TOTALS:.*]] = seqpar.plan first over <u, r> lengths(%arg0 over <u>){{$}}
+  // CHECK: scf.if
+  // CHECK-NEXT: seqpar.check_equal %[[TOTALS]]
+  func.func @total_of_a_split_on_some_ranks_is_compared_with_all(%n: index, %local: i1, %x: tensor<f32>) {
+    scf.if %local {
+      %shares = seqpar.split_lengths %n over <u>
+    }
+    %sum = seqpar.all_reduce sum %x over <u> : tensor<f32>
+    return
+  }
+
+  // CHECK-LABEL: func @loop_that_replaces_a_length_with_a_known_one
+  // CHECK: %[[LAST:.*]] = arith.select %{{.*}}, %arg1, %arg0
+  // CHECK: seqpar.plan first over <u, r> lengths(%[[LAST]] over <u>)
+  func.func @loop_that_replaces_a_length_with_a_known_one(%a: index, %b: index, %trips: index) {
+    %c1 = arith.constant 1 : index
+    %last = scf.for %i = %c1 to %trips step %c1 iter_args(%n = %a) -> index {
+      scf.yield %b : index
+    }
+    %rows = seqpar.gather_lengths %last over <u>
     return
   }
 

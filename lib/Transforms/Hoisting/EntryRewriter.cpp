@@ -43,7 +43,6 @@ struct CallContract {
 /// What all frames of one entry share.
 struct EntryState {
   LengthExprBuilder &exprs;
-  SymbolTableCollection &symbols;
   Variants &variants;
   const DenseSet<Operation *> &communicating;
   std::map<std::tuple<const VarianceFrame *, bool, bool>, CallContract>
@@ -153,7 +152,9 @@ void FrameRewriter::requireAgreement(LengthExpr value, GroupOpInterface op,
         describeArgumentFact(cast<BlockArgument>(value->value), value->slot) +
         " (" + label + ")";
   auto labelAttr = StringAttr::get(op.getContext(), label);
-  if (value->isLocalAtEntry() && !scope.dependsOnData) {
+  // A plan compares only the ranks whose condition holds, which is too few for
+  // an op that some of its group run alone.
+  if (value->isLocalAtEntry() && !scope.dependsOnData && runsAlike(op)) {
     contract.agreements.try_emplace({value, group, scope.condition}, labelAttr);
     return;
   }
@@ -172,9 +173,8 @@ void FrameRewriter::requireAgreement(LengthExpr value, GroupOpInterface op,
 
 void FrameRewriter::explainStay(Operation *op, StringRef reason) {
   StringRef subject = "this gather stays: ";
-  if (auto call = dyn_cast<func::CallOp>(op)) {
-    if (!state.communicating.contains(
-            state.symbols.lookupNearestSymbolFrom(op, call.getCalleeAttr())))
+  if (const VarianceFrame *callee = variance.callees.lookup(op)) {
+    if (!state.communicating.contains(callee->function))
       return;
     subject = "the gathers of this callee stay: ";
   } else if (!isa<GatherLengthsOp>(op)) {
@@ -188,10 +188,11 @@ void FrameRewriter::visitGather(GatherLengthsOp gather, const Scope &scope) {
   if (scope.isPinned || gather->hasAttr(SeqparDialect::noHoistAttrName))
     return explainStay(gather, "'seqpar.no_hoist' covers it");
   LengthExpr length = frame.getFacts(gather)[OwnLength];
-  // Its `split_lengths` could not check such a total, but this is a collective.
-  LengthExpr total = Request{length, gather.getGroup()}.getSplitTotal();
-  if (total && total->anchor && !runsAlike(gather))
-    requireAgreement(total, gather, "the total", scope);
+  // A `split_lengths` that only some ranks run cannot check a total from data.
+  for (auto [term, factor] : LengthExprBuilder::getTerms(length))
+    if (LengthExpr total = Request{term, gather.getGroup()}.getSplitTotal();
+        total && total->anchor)
+      requireAgreement(total, gather, "the total", scope);
   GatherSites site;
   site.insert(gather.getLoc());
   replacements.emplace_back(copies.lookup(gather.getOperation()),
@@ -252,7 +253,10 @@ void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
         visitExchange(op, {it.getSplitDim(), it.getConcatDim()}, scope);
       })
       .Case([&](AllReduceOp) { visitExchange(op, {}, scope); })
-      .Default([&](Operation *) { visitRegions(op, scope); });
+      .Default([&](Operation *) {
+        explainStay(op, "it is not called directly");
+        visitRegions(op, scope);
+      });
 }
 
 void FrameRewriter::visitRegions(Operation *parent, const Scope &outer) {
@@ -308,8 +312,7 @@ void seqpar::hoistLengths(func::FuncOp entry, SymbolTableCollection &symbols,
                           Variants &variants,
                           const DenseSet<Operation *> &communicating) {
   LengthAnalysis analysis(entry, symbols);
-  EntryState state{
-      analysis.getExprBuilder(), symbols, variants, communicating, {}, {}};
+  EntryState state{analysis.getExprBuilder(), variants, communicating, {}, {}};
   VarianceAnalysis variance(analysis, symbols);
   FrameRewriter(state, variance.getEntryFrame()).rewriteEntry();
 }
