@@ -24,7 +24,8 @@ func.func @forward(%q: !t {seqpar.name = "q"}, %k: !t {seqpar.name = "k"},
   return %o : !t
 }
 """
-RUNS_PER_TURN = 5
+# Short turns keep both sides of a ratio in the same spell of a noisy machine.
+RUNS_PER_TURN = 3
 
 
 def time_seqpar(tools: Path, folder: Path) -> float:
@@ -56,9 +57,9 @@ def time_pytorch(operands: dict[str, torch.Tensor]) -> tuple[float, torch.Tensor
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=4096)
-    parser.add_argument("--heads", type=int, default=2)
+    parser.add_argument("--heads", type=int, default=1)
     parser.add_argument("--head-size", type=int, default=128)
-    parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--turns", type=int, default=41)
     parser.add_argument(
         "--tools", type=Path, default=Path(__file__).parents[1] / "build" / "bin"
     )
@@ -95,7 +96,8 @@ def main() -> int:
     ratio = statistics.median(ratios)
     print(f"f32, shape {shape}, one thread, {options.turns} turns")
     for label, times in (("seqpar", ours), (f"PyTorch {torch.__version__}", theirs)):
-        print(f"{label:>16}: {gigaflops / statistics.median(times):6.1f} GFLOP/s")
+        median, best = gigaflops / statistics.median(times), gigaflops / min(times)
+        print(f"{label:>16}: {median:6.1f} GFLOP/s, at best {best:6.1f}")
     print(f"speed ratio: {ratio:.2f} (from {min(ratios):.2f} to {max(ratios):.2f})")
     print(f"largest absolute difference: {difference:.1e}")
     return 0 if difference < 1e-5 and ratio >= 1 else 1

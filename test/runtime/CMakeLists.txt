@@ -16,7 +16,8 @@ add_test(NAME runtime COMMAND runtime-tests
   --gtest_output=xml:${SEQPAR_TEST_RESULTS}/runtime.xml)
 
 add_executable(mpi-tests MpiCommunicatorTest.cpp)
-target_link_libraries(mpi-tests PRIVATE SeqparRuntimeMpi GTest::gmock)
+target_link_libraries(mpi-tests
+  PRIVATE SeqparRuntimeCpu SeqparRuntimeMpi GTest::gmock)
 add_test(NAME mpi COMMAND ${MPIEXEC_EXECUTABLE} --allow-run-as-root
   --oversubscribe --mca plm isolated --mca oob_tcp_if_include lo --mca pml ob1
   --mca btl self,vader --mca btl_vader_single_copy_mechanism none

@@ -129,23 +129,6 @@ TEST(Context, FailureAfterThePlanPoisonsEveryRank) {
   });
 }
 
-TEST(Context, TwoProgramsInOneProcessDoNotAffectEachOther) {
-  runOnRanks(4, [](Communicator &ranks) {
-    Program wide = makeProgram();
-    wide.manifest.mesh = {{{"data", 1}, {"ulysses", 4}}};
-    CpuDevice firstDevice(1);
-    CpuDevice secondDevice(1);
-    auto first =
-        Context::create(makeProgram(), {}, ranks, firstDevice, {Seconds(60)});
-    auto second = Context::create(wide, {}, ranks, secondDevice, {Seconds(60)});
-    int rank = ranks.getRank();
-    for (int turn = 0; turn < 2; ++turn) {
-      expectThatNextForwardWorks(**first, rank);
-      EXPECT_THAT(*call(**second, 0, {rank, 14, 1}), ElementsAre(0, 1, 2, 3));
-    }
-  });
-}
-
 TEST(Context, RanksMustLoadOneProgram) {
   runOnRanks(4, [](Communicator &ranks) {
     Program program = makeProgram();

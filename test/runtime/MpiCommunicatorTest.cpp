@@ -3,6 +3,8 @@
 #include "mpi/MpiCommunicator.h"
 
 #include "Support.h"
+#include "core/Context.h"
+#include "cpu/CpuDevice.h"
 
 #include <numeric>
 
@@ -96,6 +98,50 @@ TEST_F(MpiTest, AbortEndsTheWaitOfTheOthers) {
   if (world.place == 2)
     return ranks->abort("the reason");
   EXPECT_THAT(gatherRanks(), FailsWith("rank 2 failed: the reason"));
+}
+
+/// An entry that splits `Heads`, and returns every rank's share as gathered.
+template <int64_t Heads>
+static SeqparStatus gatherHeads(SeqparForward *forward, const SeqparTensor *) {
+  constexpr SeqparGroup all = 0x1;
+  SeqparLengths shares = nullptr;
+  if (seqparSplitLengths(forward, all, Heads, &shares))
+    return SeqparFailure;
+  SeqparPlanItem item{SeqparPlanLength, all,
+                      shares[seqparGroupRank(forward, all)], 1, ""};
+  int64_t size = seqparGroupSize(forward, all);
+  int64_t stride = 1;
+  void *data = nullptr;
+  if (seqparPlan(forward, "the plan", all, 1, 1, &item, &shares) ||
+      seqparAllocate(forward, "the result", 8, 1, &size, &data))
+    return SeqparFailure;
+  std::copy_n(shares, size, static_cast<int64_t *>(data));
+  SeqparTensor result{data, "I64", 1, &size, &stride};
+  return seqparAddResult(forward, &result);
+}
+
+TEST_F(MpiTest, ProgramsWithOtherHeadCountsDoNotAffectEachOther) {
+  auto load = [](SeqparEntry entry, Communicator &communicator,
+                 Device &device) {
+    Program program;
+    program.manifest.device = "cpu";
+    program.manifest.mesh = {{{"ulysses", 3}}};
+    program.manifest.entries = {{"forward", "", {}, {}, true, true}};
+    program.entries = {entry};
+    return Context::create(program, {}, communicator, device, {patience});
+  };
+  auto otherRanks = createMpiCommunicator(MPI_COMM_WORLD, patience);
+  CpuDevice device(1);
+  CpuDevice otherDevice(1);
+  auto large = load(gatherHeads<14>, *ranks, device);
+  auto small = load(gatherHeads<2>, **otherRanks, otherDevice);
+  auto run = [](Context &context) {
+    return getAll(context.call(0, std::vector<Tensor>())->front());
+  };
+  for (int turn = 0; turn < 2; ++turn) {
+    EXPECT_THAT(run(**large), testing::ElementsAre(5, 5, 4));
+    EXPECT_THAT(run(**small), testing::ElementsAre(1, 1, 0));
+  }
 }
 
 int main(int argc, char **argv) {
