@@ -21,8 +21,10 @@ target_include_directories(SeqparRuntimeABI INTERFACE include)
 # Shared, because artifacts find the functions of the ABI in it.
 add_library(SeqparRuntime SHARED
   core/ABI.cpp
+  core/ABIAttention.cpp
   core/Arithmetic.cpp
   core/Artifact.cpp
+  core/Attention.cpp
   core/Checkpoint.cpp
   core/Communicator.cpp
   core/Context.cpp
@@ -34,6 +36,7 @@ add_library(SeqparRuntime SHARED
   core/MemoryPool.cpp
   core/Mesh.cpp
   core/Plan.cpp
+  core/Ring.cpp
   core/Safetensors.cpp
   core/Tensor.cpp)
 target_include_directories(SeqparRuntime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -2,13 +2,16 @@
 set(SEQPAR_TEST_RESULTS ${CMAKE_CURRENT_BINARY_DIR}/results)
 file(MAKE_DIRECTORY ${SEQPAR_TEST_RESULTS})
 
+add_subdirectory(runtime)
+if(NOT SEQPAR_BUILD_COMPILER)
+  return()
+endif()
+
 find_program(SEQPAR_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
   REQUIRED)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 add_test(NAME lit COMMAND ${SEQPAR_LIT} --verbose ${CMAKE_CURRENT_BINARY_DIR}
   --xunit-xml-output ${SEQPAR_TEST_RESULTS}/lit.xml)
-
-add_subdirectory(runtime)
 
 # The interpreter needs the packages of requirements.txt.
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)

@@ -3,6 +3,7 @@ seqpar_add_library(SeqparAnalysis
     Communication.cpp
     Division.cpp
     Equalities.cpp
+    Evaluation.cpp
     FrameState.cpp
     LengthAnalysis.cpp
     LengthExpr.cpp

@@ -37,7 +37,8 @@ private:
   Facts inferSelect(arith::SelectOp op);
   Facts inferElementwise(Operation *op);
   Facts inferConcat(tensor::ConcatOp op);
-  Facts inferAttention(AttentionOp op);
+  Facts inferAttention(AttentionOpInterface op);
+  Facts inferRegroup(RegroupLengthsOp op);
   LengthExpr evaluate(AffineExpr expr, affine::AffineApplyOp op);
   void equateLoopRanges(linalg::LinalgOp op);
 
@@ -254,7 +255,7 @@ Facts OpRules::inferTensor(Operation *op) {
       .Default([](Operation *) { return Facts(); });
 }
 
-Facts OpRules::inferAttention(AttentionOp op) {
+Facts OpRules::inferAttention(AttentionOpInterface op) {
   AttentionDims dims(op.getLayout());
   Facts query = state.lookup(op.getQuery());
   Facts key = state.lookup(op.getKey());
@@ -265,6 +266,13 @@ Facts OpRules::inferAttention(AttentionOp op) {
   merge(query[dims.channels], key[dims.channels]);
   query[dims.channels] = value[dims.channels];
   return query;
+}
+
+Facts OpRules::inferRegroup(RegroupLengthsOp op) {
+  LengthExpr own = state.lookup(op.getSource())[OwnLength];
+  if (!op.getSummed().getNames().empty())
+    own = exprs.total(own, op.getSummed());
+  return {own, own ? exprs.total(own, op.getType().getGroup()) : nullptr};
 }
 
 Facts OpRules::inferSeqpar(Operation *op) {
@@ -279,6 +287,7 @@ Facts OpRules::inferSeqpar(Operation *op) {
         LengthExpr own = state.lookupScalar(gather.getLength());
         return Facts{own, exprs.total(own, gather.getGroup())};
       })
+      .Case([&](RegroupLengthsOp regroup) { return inferRegroup(regroup); })
       .Case([&](LengthOp read) {
         return Facts{state.lookup(read.getLengths())[OwnLength]};
       })
@@ -302,7 +311,13 @@ Facts OpRules::inferSeqpar(Operation *op) {
         return shape;
       })
       .Case([&](AllReduceOp it) { return state.lookup(it.getInput()); })
-      .Case([&](AttentionOp attention) { return inferAttention(attention); })
+      .Case([&](KeyHeadsAllToAllOp exchange) {
+        Facts shape = state.lookup(exchange.getInput());
+        shape[exchange.getSplitDim()] = nullptr;
+        join(shape[exchange.getConcatDim()], exchange.getConcatLengths());
+        return shape;
+      })
+      .Case([&](AttentionOpInterface it) { return inferAttention(it); })
       .Default([](Operation *) { return Facts(); });
 }
 

@@ -26,7 +26,8 @@ bool seqpar::isDeterministic(Operation *op) {
 
 /// The differences that `op` makes itself, by picking this rank's part.
 static Variance getOwnVariance(const VarianceState &state, Operation *op) {
-  if (!isa<RankOp, LengthOp, SplitOp, AllToAllOp>(op))
+  if (!isa<RankOp, LengthOp, OffsetOp, SplitOp, AllToAllOp, KeyHeadsAllToAllOp,
+           ParallelAttentionOp, RingAttentionOp>(op))
     return {};
   return {state.getMask(cast<GroupOpInterface>(op).getGroup()),
           op->getResult(0)};
@@ -55,6 +56,16 @@ static ValueVariance inferExchange(VarianceState &state, GroupOpInterface op,
   return result;
 }
 
+static ValueVariance inferAttention(const VarianceState &state,
+                                    AttentionOpInterface op) {
+  unsigned channels = AttentionDims(op.getLayout()).channels;
+  ValueVariance result = state.lookup(op.getQuery());
+  result.dims[channels] = state.lookup(op.getValue()).dims[channels];
+  result.contents =
+      state.lookupAll(op->getOperands()) | getOwnVariance(state, op);
+  return result;
+}
+
 static Variance gather(const VarianceState &state, Value length,
                        AxesAttr group) {
   return state.lookupAll(length).within(~state.getMask(group));
@@ -64,13 +75,11 @@ static ValueVariance inferDeterministic(const VarianceState &state,
                                         Operation *op, Type type) {
   Variance contents, shape;
   auto structured = dyn_cast<linalg::LinalgOp>(op);
-  bool shapeFollowsOperands = !structured && !isa<AttentionOp>(op);
   for (OpOperand &operand : op->getOpOperands()) {
     ValueVariance variance = state.lookup(operand.get());
     shape.join(variance.getShape());
     // Only scalars and a reshape's second operand can be sizes.
-    if (shapeFollowsOperands &&
-        (variance.dims.empty() || isa<tensor::ReshapeOp>(op)))
+    if (!structured && (variance.dims.empty() || isa<tensor::ReshapeOp>(op)))
       shape.join(variance.contents);
     // An output that is overwritten gives its shape alone.
     if (!structured || !structured.isDpsInit(&operand) ||
@@ -133,6 +142,14 @@ static ValueVariance inferResult(VarianceState &state, OpResult result) {
       .Case([&](AllToAllOp it) {
         return inferExchange(state, it, it.getSplitDim(), it.getConcatDim());
       })
+      .Case([&](KeyHeadsAllToAllOp it) {
+        ValueVariance keys =
+            inferExchange(state, it, it.getSplitDim(), it.getConcatDim());
+        keys.dims[it.getSplitDim()].join(
+            state.lookup(it.getInput()).dims[it.getSplitDim()]);
+        return keys;
+      })
+      .Case([&](AttentionOpInterface it) { return inferAttention(state, it); })
       .Case([&](AllReduceOp it) {
         return inferExchange(state, it, std::nullopt, std::nullopt);
       })

@@ -11,6 +11,17 @@ using namespace mlir;
 using namespace mlir::bufferization;
 using namespace seqpar;
 
+/// Adds a segment for one operand, which comes before operand `position`.
+static DenseI32ArrayAttr insertSegment(DenseI32ArrayAttr segments,
+                                       int64_t position) {
+  SmallVector<int32_t> sizes(segments.asArrayRef());
+  int32_t *next = sizes.begin();
+  while (next != sizes.end() && *next <= position)
+    position -= *next++;
+  sizes.insert(next, 1);
+  return DenseI32ArrayAttr::get(segments.getContext(), sizes);
+}
+
 namespace {
 /// For an op that reads its tensors and produces a new one. `BufferOp` has the
 /// same attributes and operands, and takes the output after the inputs.
@@ -56,8 +67,15 @@ struct NewResultModel
         return failure();
       operand = *buffer;
     }
-    BufferOp::create(rewriter, op->getLoc(), TypeRange(), operands,
-                     op->getAttrDictionary().getValue());
+    NamedAttrList attributes(op->getAttrDictionary());
+    if constexpr (TensorOp::template hasTrait<
+                      OpTrait::AttrSizedOperandSegments>()) {
+      StringRef name = TensorOp::getOperandSegmentSizeAttr();
+      attributes.set(
+          name, insertSegment(cast<DenseI32ArrayAttr>(attributes.get(name)),
+                              output - operands.begin()));
+    }
+    BufferOp::create(rewriter, op->getLoc(), TypeRange(), operands, attributes);
     replaceOpWithBufferizedValues(rewriter, op, *output);
     return success();
   }
@@ -109,6 +127,8 @@ void seqpar::registerBufferizableOpInterfaceExternalModels(
     attachNewResultModel<AllToAllOp, BufferAllToAllOp>(context);
     attachNewResultModel<AllReduceOp, BufferAllReduceOp>(context);
     attachNewResultModel<AttentionOp, BufferAttentionOp>(context);
+    attachNewResultModel<KeyHeadsAllToAllOp, BufferKeyHeadsAllToAllOp>(context);
+    attachNewResultModel<RingAttentionOp, BufferRingAttentionOp>(context);
     ParameterOp::attachInterface<ParameterModel>(*context);
     context->loadDialect<BufferizationDialect, memref::MemRefDialect>();
   });

@@ -1,5 +1,6 @@
 seqpar_add_library(SeqparDialect
   SOURCES
+    AttentionOps.cpp
     BufferizableOpInterfaceImpl.cpp
     PlanOp.cpp
     SeqparAttrs.cpp

@@ -12,7 +12,7 @@ void PlanOp::build(OpBuilder &builder, OperationState &state, bool first,
   SmallVector<Value> lengthValues, values, conditions;
   SmallVector<Type> types;
   SmallVector<Attribute> groups, labels;
-  SmallVector<bool> isConditional;
+  SmallVector<bool> isConditional, isEven;
   for (const PlanLength &item : lengths) {
     lengthValues.push_back(item.length);
     types.push_back(LengthsType::get(item.group));
@@ -22,12 +22,13 @@ void PlanOp::build(OpBuilder &builder, OperationState &state, bool first,
     groups.push_back(item.group);
     labels.push_back(item.label);
     isConditional.push_back(item.condition != nullptr);
+    isEven.push_back(item.isEven);
     if (item.condition)
       conditions.push_back(item.condition);
   }
   build(builder, state, types, lengthValues, values, conditions, first, group,
         builder.getArrayAttr(groups), builder.getArrayAttr(labels),
-        isConditional);
+        isConditional, isEven);
 }
 
 SmallVector<PlanLength> PlanOp::getLengthItems() {
@@ -40,11 +41,12 @@ SmallVector<PlanLength> PlanOp::getLengthItems() {
 SmallVector<PlanAgreement> PlanOp::getAgreementItems() {
   SmallVector<PlanAgreement> items;
   auto condition = getConditions().begin();
-  for (auto [value, group, label, isConditional] : llvm::zip_equal(
-           getValues(), getValueGroups(), getLabels(), getIsConditional()))
+  for (auto [value, group, label, isConditional, isEven] :
+       llvm::zip_equal(getValues(), getValueGroups(), getLabels(),
+                       getIsConditional(), getIsEven()))
     items.push_back({value, cast<AxesAttr>(group),
                      isConditional ? *condition++ : Value(),
-                     cast<StringAttr>(label)});
+                     cast<StringAttr>(label), isEven});
   return items;
 }
 
@@ -71,7 +73,7 @@ LogicalResult PlanOp::verify() {
   if (getLengths().size() != getNumResults())
     return emitOpError("needs one result for each length");
   if (getValueGroups().size() != count || getLabels().size() != count ||
-      getIsConditional().size() != count ||
+      getIsConditional().size() != count || getIsEven().size() != count ||
       static_cast<size_t>(llvm::count(getIsConditional(), true)) !=
           getConditions().size())
     return emitOpError("needs a group, a label and at most one condition for "
@@ -88,6 +90,9 @@ LogicalResult PlanOp::verify() {
     if (!type.isIndex() && type.getIntOrFloatBitWidth() > 64)
       return emitOpError() << "cannot compare " << type
                            << ", which is wider than 64 bits";
+  for (const PlanAgreement &item : getAgreementItems())
+    if (item.isEven && !item.value.getType().isIndex())
+      return emitOpError("needs an index for a share that is 'even'");
   return getFirst() ? verifyFirstPlan(*this) : success();
 }
 
@@ -155,20 +160,23 @@ ParseResult seqpar::parsePlanAgreements(OpAsmParser &parser,
                                         SmallVectorImpl<Type> &types,
                                         UnresolvedOperands &conditions,
                                         ArrayAttr &groups, ArrayAttr &labels,
-                                        DenseBoolArrayAttr &isConditional) {
+                                        DenseBoolArrayAttr &isConditional,
+                                        DenseBoolArrayAttr &isEven) {
   Builder &builder = parser.getBuilder();
   SmallVector<Attribute> groupList, labelList;
-  SmallVector<bool> flags;
+  SmallVector<bool> conditionFlags, evenFlags;
   auto parseItem = [&]() -> ParseResult {
     AxesAttr group;
     if (parser.parseOperand(values.emplace_back()) ||
         parser.parseColonType(types.emplace_back()) ||
         parseOverGroup(parser, group))
       return failure();
-    flags.push_back(succeeded(parser.parseOptionalKeyword("if")));
+    conditionFlags.push_back(succeeded(parser.parseOptionalKeyword("if")));
+    if (conditionFlags.back() && parser.parseOperand(conditions.emplace_back()))
+      return failure();
+    evenFlags.push_back(succeeded(parser.parseOptionalKeyword("even")));
     std::string label;
-    if ((flags.back() && parser.parseOperand(conditions.emplace_back())) ||
-        parser.parseKeyword("as") || parser.parseString(&label))
+    if (parser.parseKeyword("as") || parser.parseString(&label))
       return failure();
     groupList.push_back(group);
     labelList.push_back(builder.getStringAttr(label));
@@ -178,13 +186,15 @@ ParseResult seqpar::parsePlanAgreements(OpAsmParser &parser,
     return failure();
   groups = builder.getArrayAttr(groupList);
   labels = builder.getArrayAttr(labelList);
-  isConditional = builder.getDenseBoolArrayAttr(flags);
+  isConditional = builder.getDenseBoolArrayAttr(conditionFlags);
+  isEven = builder.getDenseBoolArrayAttr(evenFlags);
   return success();
 }
 
 void seqpar::printPlanAgreements(OpAsmPrinter &printer, PlanOp plan,
                                  OperandRange, TypeRange, OperandRange,
-                                 ArrayAttr, ArrayAttr, DenseBoolArrayAttr) {
+                                 ArrayAttr, ArrayAttr, DenseBoolArrayAttr,
+                                 DenseBoolArrayAttr) {
   printOptionalClause(printer, "agree", plan.getAgreementItems(),
                       [&](const PlanAgreement &item) {
                         printer << item.value << " : " << item.value.getType()
@@ -192,6 +202,7 @@ void seqpar::printPlanAgreements(OpAsmPrinter &printer, PlanOp plan,
                         printer.printStrippedAttrOrType(item.group);
                         if (item.condition)
                           printer << " if " << item.condition;
-                        printer << " as " << item.label;
+                        printer << (item.isEven ? " even as " : " as ")
+                                << item.label;
                       });
 }

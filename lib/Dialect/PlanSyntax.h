@@ -17,18 +17,16 @@ mlir::ParseResult parsePlanLengths(mlir::OpAsmParser &parser,
 void printPlanLengths(mlir::OpAsmPrinter &printer, PlanOp plan,
                       mlir::OperandRange, mlir::TypeRange);
 
-mlir::ParseResult parsePlanAgreements(mlir::OpAsmParser &parser,
-                                      UnresolvedOperands &values,
-                                      llvm::SmallVectorImpl<mlir::Type> &types,
-                                      UnresolvedOperands &conditions,
-                                      mlir::ArrayAttr &groups,
-                                      mlir::ArrayAttr &labels,
-                                      mlir::DenseBoolArrayAttr &isConditional);
+mlir::ParseResult parsePlanAgreements(
+    mlir::OpAsmParser &parser, UnresolvedOperands &values,
+    llvm::SmallVectorImpl<mlir::Type> &types, UnresolvedOperands &conditions,
+    mlir::ArrayAttr &groups, mlir::ArrayAttr &labels,
+    mlir::DenseBoolArrayAttr &isConditional, mlir::DenseBoolArrayAttr &isEven);
 
 void printPlanAgreements(mlir::OpAsmPrinter &printer, PlanOp plan,
                          mlir::OperandRange, mlir::TypeRange,
                          mlir::OperandRange, mlir::ArrayAttr, mlir::ArrayAttr,
-                         mlir::DenseBoolArrayAttr);
+                         mlir::DenseBoolArrayAttr, mlir::DenseBoolArrayAttr);
 
 } // namespace seqpar
 

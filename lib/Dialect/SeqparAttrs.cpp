@@ -146,3 +146,14 @@ size_t MeshAttr::getPosition(StringRef name) const {
   ArrayRef<StringAttr> names = getAxes().getNames();
   return llvm::find(names, name) - names.begin();
 }
+
+std::optional<int64_t> MeshAttr::getGroupSize(AxesAttr group) const {
+  int64_t ranks = 1;
+  for (StringAttr axis : group.getNames()) {
+    int64_t size = getSizes()[getPosition(axis)];
+    if (size == unbound)
+      return std::nullopt;
+    ranks *= size;
+  }
+  return ranks;
+}

@@ -35,7 +35,7 @@ void SeqparDialect::initialize() {
   addInterfaces<SeqparInlinerInterface>();
   declarePromisedInterfaces<bufferization::BufferizableOpInterface, SplitOp,
                             AllGatherOp, AllToAllOp, AllReduceOp, AttentionOp,
-                            ParameterOp>();
+                            KeyHeadsAllToAllOp, RingAttentionOp, ParameterOp>();
 }
 
 LogicalResult seqpar::verifyGroup(Operation *op, AxesAttr group) {
@@ -52,12 +52,29 @@ LogicalResult seqpar::verifyGroup(Operation *op, AxesAttr group) {
   return success();
 }
 
+std::optional<int64_t> seqpar::getAlignment(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (auto alignment = dyn_cast_or_null<IntegerAttr>(
+            op->getDiscardableAttr(SeqparDialect::alignmentAttrName)))
+      return alignment.getValue().getSExtValue();
+  return std::nullopt;
+}
+
 LogicalResult SeqparDialect::verifyOperationAttribute(Operation *op,
                                                       NamedAttribute attr) {
   if (attr.getName() == meshAttrName) {
     if (!isa<ModuleOp>(op) || !isa<MeshAttr>(attr.getValue()))
       return op->emitError()
              << "'" << meshAttrName << "' must be a #seqpar.mesh on a module";
+    return success();
+  }
+  if (attr.getName() == alignmentAttrName) {
+    auto alignment = dyn_cast<IntegerAttr>(attr.getValue());
+    if (!isa<ModuleOp>(op) || !alignment ||
+        !alignment.getValue().isStrictlyPositive() ||
+        !alignment.getValue().isSignedIntN(64))
+      return op->emitError() << "'" << alignmentAttrName
+                             << "' must be a positive integer on a module";
     return success();
   }
   if (attr.getName() == noHoistAttrName) {
@@ -139,11 +156,15 @@ std::string seqpar::describeLocation(Location location) {
   if (auto fused = dyn_cast<FusedLoc>(location);
       fused && !fused.getLocations().empty())
     return describeLocation(fused.getLocations().front());
+  if (auto name = dyn_cast<NameLoc>(location)) {
+    if (isa<UnknownLoc>(name.getChildLoc()))
+      return name.getName().str();
+    return describeLocation(name.getChildLoc()) + " (" + name.getName().str() +
+           ")";
+  }
   if (auto file = location->findInstanceOf<FileLineColRange>())
     return (llvm::sys::path::filename(file.getFilename()) + ":" +
             Twine(file.getStartLine()) + ":" + Twine(file.getStartColumn()))
         .str();
-  if (auto name = dyn_cast<NameLoc>(location))
-    return name.getName().str();
   return "an unknown location";
 }

@@ -3,7 +3,8 @@
 #include "seqpar/Dialect/SeqparOps.h"
 
 #include "PlanSyntax.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "Shapes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
@@ -21,31 +22,6 @@ static void printLengthsType(OpAsmPrinter &, Operation *, AxesAttr, Type) {}
 
 #define GET_OP_CLASSES
 #include "seqpar/Dialect/SeqparOps.cpp.inc"
-
-static bool mayBeEqual(int64_t a, int64_t b) {
-  return ShapedType::isDynamic(a) || ShapedType::isDynamic(b) || a == b;
-}
-
-/// Returns the shape of `op`'s result: static where its type is, and otherwise
-/// what `getSize` says.
-static LogicalResult reifyShape(Operation *op, OpBuilder &builder,
-                                ReifiedRankedShapedTypeDims &shapes,
-                                function_ref<Value(uint64_t)> getSize) {
-  auto type = cast<RankedTensorType>(op->getResult(0).getType());
-  SmallVector<OpFoldResult> &shape = shapes.emplace_back();
-  for (auto [dim, size] : llvm::enumerate(type.getShape())) {
-    if (ShapedType::isDynamic(size))
-      shape.push_back(getSize(dim));
-    else
-      shape.push_back(builder.getIndexAttr(size));
-  }
-  return success();
-}
-
-static Value getDim(OpBuilder &builder, Location loc, Value tensor,
-                    uint64_t dim) {
-  return builder.createOrFold<tensor::DimOp>(loc, tensor, dim);
-}
 
 //===----------------------------------------------------------------------===//
 // Exchanges
@@ -87,6 +63,11 @@ LogicalResult AllToAllOp::verify() {
                         {getSplitDim(), getConcatDim()});
 }
 
+LogicalResult KeyHeadsAllToAllOp::verify() {
+  return verifyExchange(*this, getInput().getType(), getType(),
+                        {getSplitDim(), getConcatDim()});
+}
+
 LogicalResult BufferSplitOp::verify() {
   return verifyExchange(*this, getInput().getType(), getOutput().getType(),
                         getDim());
@@ -102,12 +83,17 @@ LogicalResult BufferAllToAllOp::verify() {
                         {getSplitDim(), getConcatDim()});
 }
 
+LogicalResult BufferKeyHeadsAllToAllOp::verify() {
+  return verifyExchange(*this, getInput().getType(), getOutput().getType(),
+                        {getSplitDim(), getConcatDim()});
+}
+
 LogicalResult SplitOp::reifyResultShapes(OpBuilder &builder,
                                          ReifiedRankedShapedTypeDims &shapes) {
   return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {
     if (dim == getDim())
       return LengthOp::create(builder, getLoc(), getLengths(), getGroup());
-    return ::getDim(builder, getLoc(), getInput(), dim);
+    return seqpar::getDim(builder, getLoc(), getInput(), dim);
   });
 }
 
@@ -117,7 +103,7 @@ AllGatherOp::reifyResultShapes(OpBuilder &builder,
   return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {
     if (dim == getDim())
       return TotalLengthOp::create(builder, getLoc(), getLengths(), getGroup());
-    return ::getDim(builder, getLoc(), getInput(), dim);
+    return seqpar::getDim(builder, getLoc(), getInput(), dim);
   });
 }
 
@@ -134,6 +120,43 @@ AllToAllOp::reifyResultShapes(OpBuilder &builder,
   });
 }
 
+/// Counts the key heads that this rank's query heads read. The op itself
+/// refuses head counts that do not divide.
+static Value countKeyHeads(OpBuilder &outer, KeyHeadsAllToAllOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), outer);
+  Value heads = op.getSplitLengths();
+  Value one = arith::ConstantIndexOp::create(builder, 1);
+  Value keyHeads = arith::MaxUIOp::create(
+      builder, getDim(builder, op.getLoc(), op.getInput(), op.getSplitDim()),
+      one);
+  Value perKey = arith::MaxUIOp::create(
+      builder,
+      arith::DivUIOp::create(
+          builder, TotalLengthOp::create(builder, heads, op.getGroup()),
+          keyHeads),
+      one);
+  Value skipped = arith::RemUIOp::create(
+      builder, OffsetOp::create(builder, heads, op.getGroup()), perKey);
+  Value count = LengthOp::create(builder, heads, op.getGroup());
+  Value touched = arith::CeilDivUIOp::create(
+      builder, arith::AddIOp::create(builder, skipped, count), perKey);
+  // A rank without query heads reads none.
+  return arith::MinUIOp::create(builder, touched, count);
+}
+
+LogicalResult
+KeyHeadsAllToAllOp::reifyResultShapes(OpBuilder &builder,
+                                      ReifiedRankedShapedTypeDims &shapes) {
+  return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {
+    if (dim == getSplitDim())
+      return countKeyHeads(builder, *this);
+    if (dim == getConcatDim())
+      return TotalLengthOp::create(builder, getLoc(), getConcatLengths(),
+                                   getGroup());
+    return getDim(builder, getLoc(), getInput(), dim);
+  });
+}
+
 LogicalResult
 AllReduceOp::reifyResultShapes(OpBuilder &builder,
                                ReifiedRankedShapedTypeDims &shapes) {
@@ -143,59 +166,8 @@ AllReduceOp::reifyResultShapes(OpBuilder &builder,
 }
 
 //===----------------------------------------------------------------------===//
-// Attention and parameters
+// Parameters
 //===----------------------------------------------------------------------===//
-
-LogicalResult AttentionOp::verify() {
-  AttentionDims dims(getLayout());
-  auto agree = [&](unsigned dim, StringRef what, StringRef who,
-                   ValueRange tensors) {
-    int64_t known = ShapedType::kDynamic;
-    for (Type type : tensors.getTypes()) {
-      int64_t size = cast<ShapedType>(type).getDimSize(dim);
-      if (!mayBeEqual(known, size)) {
-        emitOpError() << "needs one " << what << " for " << who << ", but has "
-                      << known << " and " << size;
-        return false;
-      }
-      known = ShapedType::isDynamic(size) ? known : size;
-    }
-    return true;
-  };
-  Value q = getQuery(), k = getKey(), v = getValue(), o = getResult();
-  if (!agree(dims.batch, "batch size", "all tensors", {q, k, v, o}) ||
-      !agree(dims.rows, "number of rows", "key and value", {k, v}) ||
-      !agree(dims.rows, "number of rows", "query and result", {q, o}) ||
-      !agree(dims.heads, "number of heads", "key and value", {k, v}) ||
-      !agree(dims.heads, "number of heads", "query and result", {q, o}) ||
-      !agree(dims.channels, "head size", "query and key", {q, k}) ||
-      !agree(dims.channels, "head size", "value and result", {v, o}))
-    return failure();
-
-  int64_t queryHeads = getQuery().getType().getDimSize(dims.heads);
-  int64_t keyHeads = getKey().getType().getDimSize(dims.heads);
-  if (queryHeads > 0 && ShapedType::isStatic(keyHeads) &&
-      (keyHeads == 0 || queryHeads % keyHeads != 0))
-    return emitOpError() << "has " << keyHeads
-                         << " key heads, which do not divide its " << queryHeads
-                         << " query heads";
-  if (getScale() && !getScaleAttr().getValue().isFinite())
-    return emitOpError("needs a finite scale");
-  // A misspelt option would be ignored, and the result silently wrong.
-  for (NamedAttribute attr : (*this)->getDiscardableAttrs())
-    if (!attr.getName().strref().contains('.'))
-      return emitOpError() << "has no option " << attr.getName();
-  return success();
-}
-
-LogicalResult
-AttentionOp::reifyResultShapes(OpBuilder &builder,
-                               ReifiedRankedShapedTypeDims &shapes) {
-  return reifyShape(*this, builder, shapes, [&](uint64_t dim) {
-    bool isHeadSize = dim == AttentionDims(getLayout()).channels;
-    return getDim(builder, getLoc(), isHeadSize ? getValue() : getQuery(), dim);
-  });
-}
 
 LogicalResult ParameterOp::verify() {
   if (getKey().count("{}") != (getIndex() ? 1 : 0))

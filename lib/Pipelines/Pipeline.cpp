@@ -98,7 +98,10 @@ void seqpar::buildPipeline(OpPassManager &manager,
   manager.addPass(createBindMeshPass());
   manager.addPass(createExpandScalarOpsPass());
   manager.addPass(createLiftControlFlowToSCFPass());
+  // Before the expansion, so that an attention is refused once, by its own
+  // name.
   manager.addPass(createCheckCollectivesPass());
+  manager.addPass(createExpandAttentionPass());
   if (options.hoist)
     manager.addPass(createHoistLengthsPass());
   addTensorPasses(manager);

@@ -1,5 +1,6 @@
 //===- BindMesh.cpp - Give each axis of the mesh a size -------------------===//
 
+#include "Degrees.h"
 #include "seqpar/Dialect/SeqparDialect.h"
 #include "seqpar/Transforms/Passes.h"
 
@@ -38,7 +39,7 @@ static LogicalResult bindMesh(ModuleOp module, ArrayRef<int64_t> given) {
   if (!bound)
     return failure();
   module->setDiscardableAttr(SeqparDialect::meshAttrName, bound);
-  return success();
+  return checkDegrees(module);
 }
 
 namespace {

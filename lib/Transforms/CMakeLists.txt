@@ -3,6 +3,8 @@ seqpar_add_library(SeqparTransforms
     BindMesh.cpp
     CheckBuilder.cpp
     CheckCollectives.cpp
+    Degrees.cpp
+    ExpandAttention.cpp
     ExpandScalarOps.cpp
     ExpandToLinalg.cpp
     FuseElementwise.cpp

@@ -2,6 +2,7 @@
 
 #include "seqpar-runtime/ABI.h"
 
+#include "core/ABISupport.h"
 #include "core/Arithmetic.h"
 #include "core/Exchanges.h"
 #include "core/Lengths.h"
@@ -9,45 +10,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 
 using namespace seqpar::runtime;
-
-/// Runs `body` on the forward, and records its failure. No exception leaves.
-template <typename Body>
-static SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
-                            Body body) noexcept {
-  Forward &forward = unwrap(handle);
-  Status status;
-  try {
-    status = body(forward);
-    if (!status.failed())
-      return SeqparSuccess;
-    // All ranks report a recoverable verdict alike, even one that never got
-    // as far as the op.
-    if (site && !forward.isRecoverable())
-      status = status.within(site);
-  } catch (const std::bad_alloc &) {
-    // Short enough to need no allocation.
-    status = Status("out of memory");
-  } catch (const std::exception &error) {
-    status = Status(error.what());
-  }
-  forward.recordFailure(std::move(status));
-  return SeqparFailure;
-}
-
-static Result<Tensor> getView(const SeqparTensor *tensor) {
-  SEQPAR_LET(dtype, parseDType(tensor->dtype));
-  return Tensor{static_cast<std::byte *>(tensor->data), dtype,
-                Shape(tensor->sizes, tensor->sizes + tensor->rank),
-                Shape(tensor->strides, tensor->strides + tensor->rank)};
-}
-
-static std::span<const int64_t> getList(const Group &group,
-                                        SeqparLengths lengths) {
-  return {lengths, group.ranks.size()};
-}
 
 static std::string substitute(std::string text,
                               std::span<const int64_t> values) {
@@ -134,6 +98,11 @@ int64_t seqparTotalLength(SeqparForward *forward, SeqparGroup group,
   return sumLengths({lengths, lengths + seqparGroupSize(forward, group)});
 }
 
+int64_t seqparOffset(SeqparForward *forward, SeqparGroup group,
+                     SeqparLengths lengths) {
+  return sumLengths({lengths, lengths + seqparGroupRank(forward, group)});
+}
+
 SeqparStatus seqparNewLengths(SeqparForward *forward, SeqparGroup group,
                               int64_t **lengths) {
   return guarded(forward, nullptr, [&](Forward &state) {
@@ -173,25 +142,22 @@ SeqparStatus seqparRegroupLengths(SeqparForward *forward, SeqparGroup from,
   });
 }
 
-SeqparStatus seqparLength(SeqparForward *forward, SeqparSite site,
-                          SeqparGroup group, SeqparLengths lengths,
-                          int64_t place, int64_t *length) {
-  return guarded(forward, site, [&](Forward &state) {
-    const Group &members = state.getGroup(group);
-    if (place < 0 || place >= members.size())
-      return failure("index ", place, " is out of range for the group ",
-                     members.name, " of size ", members.size());
-    *length = lengths[place];
-    return success();
-  });
-}
-
 SeqparStatus seqparCheckEqual(SeqparForward *forward, SeqparSite site,
                               SeqparGroup group, SeqparLengths values,
                               const char *label) {
   return guarded(forward, site, [&](Forward &state) {
     const Group &members = state.getGroup(group);
-    return checkEqual(members, getList(members, values), label);
+    return checkEqual(members, getList(members, values), SeqparPlanInteger,
+                      label);
+  });
+}
+
+SeqparStatus seqparCheckEven(SeqparForward *forward, SeqparGroup group,
+                             SeqparLengths shares, const char *label) {
+  return guarded(forward, nullptr, [&](Forward &state) {
+    const Group &members = state.getGroup(group);
+    return checkEqual(members, getList(members, shares), SeqparPlanEvenShare,
+                      label);
   });
 }
 
@@ -261,6 +227,19 @@ SeqparStatus seqparAllToAll(SeqparForward *forward, SeqparSite site,
       });
 }
 
+SeqparStatus seqparKeyHeadsAllToAll(
+    SeqparForward *forward, SeqparSite site, SeqparGroup group,
+    const SeqparTensor *input, const SeqparTensor *output, int64_t splitDim,
+    SeqparLengths queryHeads, int64_t concatDim, SeqparLengths concatLengths) {
+  return guardedExchange(
+      forward, site, group, input, output,
+      [&](Forward &state, const Group &members, Tensor &from, Tensor &to) {
+        return keyHeadsAllToAll(state, members, from, to,
+                                {splitDim, getList(members, queryHeads)},
+                                {concatDim, getList(members, concatLengths)});
+      });
+}
+
 SeqparStatus seqparAllReduce(SeqparForward *forward, SeqparSite site,
                              SeqparGroup group, const SeqparTensor *input,
                              const SeqparTensor *output, int64_t reduction) {
@@ -298,21 +277,6 @@ SeqparStatus seqparMatmul(SeqparForward *forward, SeqparSite site,
     SEQPAR_LET(b, getView(rhs));
     SEQPAR_LET(c, getView(output));
     return contract(state.getDevice(), a, b, c, batchRank, depthRank);
-  });
-}
-
-SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
-                             const SeqparTensor *query, const SeqparTensor *key,
-                             const SeqparTensor *value,
-                             const SeqparTensor *output, const float *scale) {
-  return guarded(forward, site, [&](Forward &state) {
-    SEQPAR_LET(q, getView(query));
-    SEQPAR_LET(k, getView(key));
-    SEQPAR_LET(v, getView(value));
-    SEQPAR_LET(o, getView(output));
-    auto headSize = static_cast<double>(q.sizes[Attention::Channels]);
-    float factor = scale ? *scale : static_cast<float>(1 / std::sqrt(headSize));
-    return attend(state.getDevice(), {q, k, v, o, factor});
   });
 }
 

@@ -1,4 +1,4 @@
-//===- Arithmetic.cpp - Checked calls of a device's kernels ---------------===//
+//===- Arithmetic.cpp - Products of any number of dimensions --------------===//
 
 #include "core/Arithmetic.h"
 
@@ -53,39 +53,4 @@ Status runtime::contract(Device &device, const Tensor &lhs, const Tensor &rhs,
       c, asMatrices(device, scratch, output, {batchRank, rowRank, columnRank}));
   SEQPAR_TRY(device.matmul(a.view, b.view, c.view));
   return StagedOutput{c.storage, output}.finish(device);
-}
-
-Status runtime::attend(Device &device, const Attention &attention) {
-  const Shape &query = attention.query.sizes;
-  const Shape &key = attention.key.sizes;
-  const Shape &value = attention.value.sizes;
-  auto expectEqual = [](const char *what, const char *first, int64_t firstSize,
-                        const char *second, int64_t secondSize) {
-    return firstSize == secondSize
-               ? success()
-               : failure(what, " is ", firstSize, " for the ", first, ", but ",
-                         secondSize, " for the ", second);
-  };
-  const Shape &output = attention.output.sizes;
-  constexpr std::array names = {"the batch size", "the number of rows",
-                                "the number of heads", "the head size"};
-  for (int dim : {Attention::Batch, Attention::Channels})
-    SEQPAR_TRY(expectEqual(names[dim], "query", query[dim], "key", key[dim]));
-  for (int dim : {Attention::Batch, Attention::Rows, Attention::Heads}) {
-    SEQPAR_TRY(expectEqual(names[dim], "key", key[dim], "value", value[dim]));
-    SEQPAR_TRY(
-        expectEqual(names[dim], "query", query[dim], "result", output[dim]));
-  }
-  SEQPAR_TRY(expectEqual(names[Attention::Channels], "value",
-                         value[Attention::Channels], "result",
-                         output[Attention::Channels]));
-
-  int64_t queryHeads = query[Attention::Heads];
-  int64_t keyHeads = key[Attention::Heads];
-  if (queryHeads != 0 && (keyHeads == 0 || queryHeads % keyHeads != 0))
-    return failure(keyHeads, " key heads do not divide ", queryHeads,
-                   " query heads");
-  if (attention.output.getNumElements() == 0)
-    return success();
-  return device.attend(attention);
 }

@@ -1,4 +1,4 @@
-//===- Arithmetic.h - Checked calls of a device's kernels -------*- C++ -*-===//
+//===- Arithmetic.h - Products of any number of dimensions ------*- C++ -*-===//
 
 #ifndef SEQPAR_RUNTIME_CORE_ARITHMETIC_H
 #define SEQPAR_RUNTIME_CORE_ARITHMETIC_H
@@ -10,9 +10,6 @@ namespace seqpar::runtime {
 /// As `seqparMatmul`.
 Status contract(Device &device, const Tensor &lhs, const Tensor &rhs,
                 const Tensor &output, int64_t batchRank, int64_t depthRank);
-
-/// Fails unless the shapes of the operands fit each other.
-Status attend(Device &device, const Attention &attention);
 
 } // namespace seqpar::runtime
 

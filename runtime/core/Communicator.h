@@ -41,6 +41,14 @@ public:
                           std::span<const Transfer> transfers,
                           Seconds timeout) = 0;
 
+  /// Begins a hop around the group, which has several members: `hop` is sent to
+  /// the next member and received from the one before. The device's later work
+  /// does not wait for it. No other transfer may begin before `finishShift`.
+  virtual Status startShift(const Group &group, const Transfer &hop) = 0;
+  /// Moves the hop along without waiting. A failure is kept for `finishShift`.
+  virtual void advanceShift() {}
+  virtual Status finishShift(Seconds timeout) = 0;
+
   /// Gives up for good, and tells the other ranks why if the transport can.
   virtual void abort(const std::string &reason) = 0;
 };
@@ -57,6 +65,10 @@ public:
   Status exchange(const Group &, std::span<const Transfer>, Seconds) override {
     return success();
   }
+  Status startShift(const Group &, const Transfer &) override {
+    return failure("one rank has no neighbour");
+  }
+  Status finishShift(Seconds) override { return success(); }
   void abort(const std::string &) override {}
 };
 

@@ -17,6 +17,8 @@ struct Traffic {
   int64_t allToAll = 0;
   int64_t allGather = 0;
   int64_t allReduce = 0;
+  /// Hops around a ring.
+  int64_t shift = 0;
   /// To other ranks.
   int64_t bytesSent = 0;
 };

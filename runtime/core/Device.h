@@ -3,8 +3,8 @@
 #ifndef SEQPAR_RUNTIME_CORE_DEVICE_H
 #define SEQPAR_RUNTIME_CORE_DEVICE_H
 
+#include "core/Attention.h"
 #include "core/MemoryPool.h"
-#include "core/Tensor.h"
 
 #include <functional>
 
@@ -12,18 +12,6 @@ namespace seqpar::runtime {
 
 /// In the order of the ABI's `SeqparReduce` constants.
 enum class Reduction : uint8_t { Sum, Max, Min };
-
-/// The operands of attention.
-struct Attention {
-  /// The dimensions of each.
-  enum Dim : uint8_t { Batch, Rows, Heads, Channels };
-
-  Tensor query;
-  Tensor key;
-  Tensor value;
-  Tensor output;
-  float scale = 1;
-};
 
 /// The caller has checked that the shapes of all operands fit, and outputs
 /// overlap no input.
@@ -35,6 +23,9 @@ public:
   virtual std::string_view getName() const = 0;
 
   virtual MemoryPool &getMemory() = 0;
+
+  /// Makes all memory from the pool start as NaN, in any float type.
+  virtual void poisonMemory() = 0;
 
   /// Copies between views of one shape and dtype.
   virtual Status copy(const Tensor &source, const Tensor &target) = 0;
@@ -49,8 +40,13 @@ public:
   virtual Status matmul(const Tensor &lhs, const Tensor &rhs,
                         const Tensor &output) = 0;
 
-  /// The output is not empty.
-  virtual Status attend(const Attention &attention) = 0;
+  /// The output is not empty. A device that works on the calling thread calls
+  /// `keepMoving` there every so often, so that messages travel meanwhile.
+  virtual Status attend(const Attention &attention,
+                        const std::function<void()> &keepMoving) = 0;
+
+  /// Fails as `checkOffsets` does on `documents`, which is contiguous.
+  virtual Status checkDocuments(const Tensor &documents, int64_t length) = 0;
 
   /// Calls `body` on ranges that cover [0, count), on several threads if `cost`
   /// scalar operations for each iteration are worth it.

@@ -8,18 +8,9 @@
 using namespace seqpar;
 using namespace seqpar::runtime;
 
-static Result<int64_t> getTotal(Partition partition) {
-  int64_t total = 0;
-  for (int64_t length : partition.lengths)
-    if (length < 0 || __builtin_add_overflow(total, length, &total))
-      return failure("the lengths [", join(partition.lengths), "] include one ",
-                     length < 0 ? "that is negative" : "that is too large");
-  return total;
-}
-
 /// Turns `sizes` into those of this rank's piece.
 static Status cutShape(const Group &group, Partition cut, Shape &sizes) {
-  SEQPAR_LET(total, getTotal(cut));
+  SEQPAR_LET(total, getTotal(cut.lengths));
   if (total != sizes[cut.dim])
     return failure("the lengths [", join(cut.lengths), "] sum to ", total,
                    ", but dimension ", cut.dim, " has size ", sizes[cut.dim]);
@@ -29,7 +20,7 @@ static Status cutShape(const Group &group, Partition cut, Shape &sizes) {
 
 /// Turns `sizes` into those of all pieces together.
 static Status joinShape(const Group &group, Partition joined, Shape &sizes) {
-  SEQPAR_LET(total, getTotal(joined));
+  SEQPAR_LET(total, getTotal(joined.lengths));
   if (joined.lengths[group.place] != sizes[joined.dim])
     return failure("the lengths [", join(joined.lengths), "] give this rank ",
                    joined.lengths[group.place], ", but dimension ", joined.dim,
@@ -56,10 +47,6 @@ static std::vector<Tensor> getPieces(const Tensor &whole, Partition partition) {
   return pieces;
 }
 
-static std::span<std::byte> getBytes(const Tensor &tensor) {
-  return {tensor.data, static_cast<size_t>(tensor.getNumBytes())};
-}
-
 /// Sends `sends[i]` to member i, whose piece fills `receives[i]`. Only pieces
 /// that are not contiguous go through scratch memory.
 static Status tradePieces(Forward &forward, const Group &group,
@@ -74,7 +61,7 @@ static Status tradePieces(Forward &forward, const Group &group,
       continue;
     SEQPAR_LET(packed, makeContiguous(device, scratch, sends[place]));
     SEQPAR_LET(landing, StagedOutput::create(scratch, receives[place]));
-    transfers[place] = {getBytes(packed), getBytes(landing.contiguous)};
+    transfers[place] = {packed.getBytes(), landing.contiguous.getBytes()};
     staged.push_back(std::move(landing));
   }
   SEQPAR_TRY(forward.exchange(group, transfers));
@@ -114,6 +101,26 @@ Status runtime::allToAll(Forward &forward, const Group &group,
   ++forward.getTraffic().allToAll;
   return tradePieces(forward, group, getPieces(input, cut),
                      getPieces(output, joined));
+}
+
+Status runtime::keyHeadsAllToAll(Forward &forward, const Group &group,
+                                 const Tensor &input, const Tensor &output,
+                                 Partition queryHeads, Partition joined) {
+  SEQPAR_LET(allHeads, getTotal(queryHeads.lengths));
+  SEQPAR_LET(headsPerKey,
+             countHeadsPerKey(allHeads, input.sizes[queryHeads.dim]));
+  std::vector<Tensor> pieces;
+  int64_t firstHead = 0;
+  for (int64_t heads : queryHeads.lengths) {
+    KeyHeads read(firstHead, heads, headsPerKey);
+    pieces.push_back(input.slice(queryHeads.dim, read.first, read.count));
+    firstHead += heads;
+  }
+  Shape sizes = pieces[group.place].sizes;
+  SEQPAR_TRY(joinShape(group, joined, sizes));
+  SEQPAR_TRY(checkResult(sizes, output));
+  ++forward.getTraffic().allToAll;
+  return tradePieces(forward, group, pieces, getPieces(output, joined));
 }
 
 /// Each rank reduces one piece and hands it to the others. So all get the same

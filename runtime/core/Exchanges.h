@@ -25,6 +25,10 @@ Status allGather(Forward &forward, const Group &group, const Tensor &input,
 Status allToAll(Forward &forward, const Group &group, const Tensor &input,
                 const Tensor &output, Partition cut, Partition joined);
 
+Status keyHeadsAllToAll(Forward &forward, const Group &group,
+                        const Tensor &input, const Tensor &output,
+                        Partition queryHeads, Partition joined);
+
 Status allReduce(Forward &forward, const Group &group, const Tensor &input,
                  const Tensor &output, Reduction reduction);
 

@@ -28,6 +28,24 @@ Status Forward::exchange(const Group &group,
   return status.within("in the group ", group.name);
 }
 
+Status Forward::shiftDuring(
+    const Group &group, const Transfer &hop,
+    const std::function<Status(const std::function<void()> &)> &work) {
+  ++context.traffic.shift;
+  context.traffic.bytesSent += std::ssize(hop.send);
+  Communicator &ranks = context.communicator;
+  // Unless the hop ends, by failure or by exception, its buffers stay in use.
+  auto abandon = [](MemoryPool *memory) { memory->abandon(); };
+  std::unique_ptr<MemoryPool, decltype(abandon)> inFlight(
+      &getDevice().getMemory());
+  SEQPAR_TRY(ranks.startShift(group, hop).within("in the group ", group.name));
+  SEQPAR_TRY(work([&] { ranks.advanceShift(); }));
+  SEQPAR_TRY(ranks.finishShift(context.options.timeout)
+                 .within("in the group ", group.name));
+  std::ignore = inFlight.release();
+  return success();
+}
+
 Result<std::string> Forward::combineFailures(const Group &group,
                                              const Status &status) {
   return runtime::combineFailures(context.communicator, group, status,

@@ -43,6 +43,11 @@ public:
   Result<std::vector<int64_t>> gatherWords(const Group &group,
                                            std::span<const int64_t> words);
   Status exchange(const Group &group, std::span<const Transfer> transfers);
+  /// Makes a hop around `group` while `work` runs. That gets a function to pass
+  /// on to `Device::attend`.
+  Status
+  shiftDuring(const Group &group, const Transfer &hop,
+              const std::function<Status(const std::function<void()> &)> &work);
 
   /// Spreads the reasons for a failure that all of `group` knows of.
   Result<std::string> combineFailures(const Group &group, const Status &status);

@@ -3,6 +3,7 @@
 #include "core/Lengths.h"
 
 using namespace seqpar;
+using namespace seqpar::runtime;
 
 std::vector<int64_t> runtime::splitLengths(int64_t total, int64_t parts) {
   // Rounding down keeps the sum right, and so the error, for a negative total.
@@ -18,6 +19,15 @@ int64_t runtime::sumLengths(std::span<const int64_t> lengths) {
   for (int64_t length : lengths)
     sum += length;
   return static_cast<int64_t>(sum);
+}
+
+Result<int64_t> runtime::getTotal(std::span<const int64_t> lengths) {
+  int64_t total = 0;
+  for (int64_t length : lengths)
+    if (length < 0 || __builtin_add_overflow(total, length, &total))
+      return failure("the lengths [", join(lengths), "] include one ",
+                     length < 0 ? "that is negative" : "that is too large");
+  return total;
 }
 
 std::vector<int64_t>

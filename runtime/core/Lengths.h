@@ -1,7 +1,7 @@
 //===- Lengths.h - Arithmetic on lists of lengths ---------------*- C++ -*-===//
 //
-// None of this fails on a negative length. The compiler computes lengths early,
-// also for code that then does not run, so only their use is checked.
+// The compiler computes lengths early, also for code that then does not run. So
+// the arithmetic accepts negative lengths, and only their use is checked.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,6 +9,7 @@
 #define SEQPAR_RUNTIME_CORE_LENGTHS_H
 
 #include "core/Mesh.h"
+#include "core/Status.h"
 
 #include <span>
 
@@ -19,6 +20,9 @@ std::vector<int64_t> splitLengths(int64_t total, int64_t parts);
 
 /// Wraps around on overflow.
 int64_t sumLengths(std::span<const int64_t> lengths);
+
+/// Returns the sum of lengths that are about to be used, if they are valid.
+Result<int64_t> getTotal(std::span<const int64_t> lengths);
 
 /// `source` has an entry for each member of `from`. Returns, for each member of
 /// `to`, the sum of the entries of its group along `summed`.

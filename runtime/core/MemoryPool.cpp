@@ -46,6 +46,8 @@ Result<void *> MemoryPool::allocate(std::span<const int64_t> sizes,
     return failure("out of memory for a tensor of shape ", formatShape(sizes),
                    " (", *bytes, " bytes)");
   liveBlocks.emplace(data, size);
+  if (poison)
+    poison(data, size);
   return data;
 }
 

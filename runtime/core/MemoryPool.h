@@ -5,6 +5,7 @@
 
 #include "core/Tensor.h"
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 
@@ -23,6 +24,12 @@ public:
   MemoryPool(const MemoryPool &) = delete;
   MemoryPool &operator=(const MemoryPool &) = delete;
   ~MemoryPool();
+
+  /// Has `fill` write each block as it is handed out. Tests use this to make a
+  /// read of undefined memory show.
+  void setPoison(std::function<void(void *block, size_t bytes)> fill) {
+    poison = std::move(fill);
+  }
 
   Result<void *> allocate(std::span<const int64_t> sizes, int64_t elementBytes);
   void release(void *data);
@@ -45,6 +52,7 @@ private:
 
   AllocateFn allocateBlock;
   FreeFn freeBlock;
+  std::function<void(void *, size_t)> poison;
   std::unordered_map<void *, size_t> liveBlocks;
   std::multimap<size_t, IdleBlock> idleBlocks;
 };

@@ -7,6 +7,8 @@
 
 #include "core/Plan.h"
 
+#include "core/Lengths.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -72,8 +74,15 @@ static Status compare(std::span<const int> ranks,
   std::vector<std::string> texts;
   for (int64_t value : values)
     texts.push_back(formatValue(kind, value));
-  return failure("the ranks disagree on ", label, ": ",
-                 describeByRank(ranks, texts));
+  std::string holders = describeByRank(ranks, texts);
+  if (kind != SeqparPlanEvenShare)
+    return failure("the ranks disagree on ", label, ": ", holders);
+  int64_t total = sumLengths(values);
+  return failure("even mode needs equal shards of ", label, ", but ",
+                 total % std::ssize(values) != 0
+                     ? concat(values.size(), " does not divide ", total)
+                     : "they are unequal",
+                 ": ", holders);
 }
 
 /// Compares item `index` in each of its groups that lies within `planned`.
@@ -190,6 +199,6 @@ Status runtime::refuseFirstPlan(Forward &forward, const Status &reason) {
 }
 
 Status runtime::checkEqual(const Group &group, std::span<const int64_t> values,
-                           const char *label) {
-  return compare(group.ranks, values, SeqparPlanInteger, label);
+                           int64_t kind, const char *label) {
+  return compare(group.ranks, values, kind, label);
 }

@@ -17,9 +17,10 @@ makePlan(Forward &forward, SeqparGroup axes, bool isFirst,
 /// forward because of `reason`. Returns the common verdict.
 Status refuseFirstPlan(Forward &forward, const Status &reason);
 
-/// Fails unless all `values`, one for each member of `group`, are equal.
+/// Fails unless all `values`, one for each member of `group`, are equal. `kind`
+/// is that of a plan's item.
 Status checkEqual(const Group &group, std::span<const int64_t> values,
-                  const char *label);
+                  int64_t kind, const char *label);
 
 } // namespace seqpar::runtime
 

@@ -55,6 +55,10 @@ struct Tensor {
   int64_t getNumElements() const;
   int64_t getNumBytes() const { return getNumElements() * getByteWidth(dtype); }
   bool isContiguous() const;
+  /// The memory of a contiguous view.
+  std::span<std::byte> getBytes() const {
+    return {data, static_cast<size_t>(getNumBytes())};
+  }
 
   /// The address of the element `offset` elements past the first.
   std::byte *at(int64_t offset) const {

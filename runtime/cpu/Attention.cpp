@@ -2,6 +2,7 @@
 
 #include "cpu/AttentionKernel.h"
 #include "cpu/CpuDevice.h"
+#include "cpu/Visibility.h"
 
 #include <algorithm>
 #include <atomic>
@@ -22,7 +23,12 @@ static int64_t chooseQueriesPerTask(int64_t queries, int64_t heads,
   return divideCeil(granules, tasksPerHead) * granule;
 }
 
-Status CpuDevice::attend(const Attention &attention) {
+Status CpuDevice::checkDocuments(const Tensor &documents, int64_t length) {
+  return checkOffsets(getOffsets(documents), length);
+}
+
+Status CpuDevice::attend(const Attention &attention,
+                         const std::function<void()> &keepMoving) {
   const Shape &sizes = attention.output.sizes;
   int64_t queries = sizes[Attention::Rows];
   int64_t heads = sizes[Attention::Batch] * sizes[Attention::Heads];
@@ -46,12 +52,13 @@ Status CpuDevice::attend(const Attention &attention) {
     for (int64_t task = nextTask++; task < heads * tasksPerHead;
          task = nextTask++) {
       int64_t head = task / tasksPerHead;
-      int64_t first = task % tasksPerHead * queriesPerTask;
+      // Later queries see more under a causal mask, and long tasks go first.
+      int64_t first = (tasksPerHead - 1 - task % tasksPerHead) * queriesPerTask;
       runAttentionTask(attention,
                        {head / sizes[Attention::Heads],
                         head % sizes[Attention::Heads], first,
                         std::min(queriesPerTask, queries - first)},
-                       workspace);
+                       workspace, thread == 0 ? &keepMoving : nullptr);
     }
   };
   parallelFor(threads, std::numeric_limits<int64_t>::max(), work);

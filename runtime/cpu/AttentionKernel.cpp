@@ -1,17 +1,17 @@
 //===- AttentionKernel.cpp - Tiled attention with an online softmax -------===//
 //
-// Each vector lane holds one query: queries, scores and outputs are all kept
-// transposed, in tiles of a few vectors across. So the softmax needs no
-// reduction across lanes, and both products are the same loop, which multiplies
-// vectors by broadcast elements of untransposed keys or values.
+// A task stages its keys block by block. Those that the key mask hides are not
+// staged, and each tile of queries reads only the run that some query sees.
 //
 //===----------------------------------------------------------------------===//
 
 #include "cpu/AttentionKernel.h"
 
 #include "cpu/Rows.h"
+#include "cpu/Visibility.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -20,217 +20,10 @@
 #define HWY_TARGET_INCLUDE "cpu/AttentionKernel.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
-
-// NOLINTBEGIN(modernize-avoid-c-arrays): std::array drops vector attributes.
+#include "cpu/AttentionTiles.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace seqpar::runtime::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<float, 16>;
-using Vector = hn::Vec<Tag>;
-
-constexpr Tag tag;
-constexpr int64_t lanes = hn::MaxLanes(tag);
-constexpr int64_t tileVectors = 3;
-constexpr int64_t tileQueries = tileVectors * lanes;
-/// The accumulators of a panel take three quarters of the registers.
-constexpr int64_t panelRows = HWY_ARCH_X86 && lanes < 16 ? 4 : 8;
-constexpr int64_t blockKeys = 128;
-constexpr int64_t lineFloats = 16;
-
-static_assert(AttentionTask::queryGranule % tileQueries == 0);
-static_assert(blockKeys % panelRows == 0 && lineFloats % panelRows == 0);
-
-static int64_t roundUp(int64_t value, int64_t step) {
-  return (value + step - 1) / step * step;
-}
-
-/// An odd number of cache lines, so that rows spread over all cache sets.
-static int64_t getStagedStride(int64_t channels) {
-  return roundUp(channels, lineFloats) | lineFloats;
-}
-
-namespace {
-/// Where the parts of a workspace start, in floats.
-struct Layout {
-  Layout(const Attention &attention, int64_t numQueries)
-      : keyChannels(attention.key.sizes[Attention::Channels]),
-        valueChannels(attention.value.sizes[Attention::Channels]),
-        paddedValueChannels(roundUp(valueChannels, panelRows)),
-        keyStride(getStagedStride(keyChannels)),
-        valueStride(getStagedStride(valueChannels)) {
-    auto reserve = [this](int64_t floats) {
-      return std::exchange(size, size + roundUp(floats, lineFloats));
-    };
-    int64_t padded = roundUp(numQueries, tileQueries);
-    keys = reserve(blockKeys * keyStride);
-    values = reserve(blockKeys * valueStride);
-    scores = reserve(blockKeys * tileQueries);
-    queries = reserve(padded * keyChannels);
-    maxima = reserve(padded);
-    sums = reserve(padded);
-    outputs = reserve(padded * paddedValueChannels);
-  }
-
-  int64_t keyChannels, valueChannels, paddedValueChannels;
-  int64_t keyStride, valueStride;
-  int64_t keys = 0, values = 0, scores = 0, queries = 0;
-  int64_t maxima = 0, sums = 0, outputs = 0, size = 0;
-};
-
-/// The running state of one tile of queries.
-struct Tile {
-  float *queries;
-  /// The largest score so far, and the sum of weights relative to it.
-  float *maxima;
-  float *sums;
-  float *outputs;
-};
-} // namespace
-
-using Panel = Vector[panelRows][tileVectors];
-
-/// panel[r] = sum over i < depth of scalars[r * rowStep + i * depthStep] *
-/// (row i of `vectors`).
-static HWY_INLINE void multiplyPanel(const float *HWY_RESTRICT scalars,
-                                     int64_t rowStep, int64_t depthStep,
-                                     const float *HWY_RESTRICT vectors,
-                                     int64_t depth, Panel &panel) {
-#pragma GCC unroll 8
-  for (auto &row : panel)
-#pragma GCC unroll 3
-    for (Vector &sum : row)
-      sum = hn::Zero(tag);
-#pragma GCC unroll 2
-  for (int64_t i = 0; i < depth; ++i) {
-    Vector loaded[tileVectors];
-#pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v)
-      loaded[v] = hn::Load(tag, vectors + i * tileQueries + v * lanes);
-#pragma GCC unroll 8
-    for (int64_t r = 0; r < panelRows; ++r) {
-      Vector scalar = hn::Set(tag, scalars[r * rowStep + i * depthStep]);
-#pragma GCC unroll 3
-      for (int64_t v = 0; v < tileVectors; ++v)
-        panel[r][v] = hn::MulAdd(scalar, loaded[v], panel[r][v]);
-    }
-  }
-}
-
-/// 2^x for x <= 0, to about two units in the last place. Weights too small to
-/// matter become zero, since denormal products would be very slow. NaN stays.
-static HWY_INLINE Vector exp2NonPositive(Vector x) {
-  // Adding this leaves round(x) plus the exponent bias in the lowest bits.
-  const Vector shifter = hn::Set(tag, 0x1.8p23F + 127);
-  Vector shifted = hn::Add(x, shifter);
-  Vector fraction = hn::Sub(x, hn::Sub(shifted, shifter));
-  Vector power = hn::BitCast(
-      tag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Tag>(), shifted)));
-
-  // A minimax fit of 2^f on [-1/2, 1/2] that is exact at 0.
-  Vector series = hn::Set(tag, 0.00132647273F);
-  series = hn::MulAdd(series, fraction, hn::Set(tag, 0.00967151299F));
-  series = hn::MulAdd(series, fraction, hn::Set(tag, 0.0555073358F));
-  series = hn::MulAdd(series, fraction, hn::Set(tag, 0.240222424F));
-  series = hn::MulAdd(series, fraction, hn::Set(tag, 0.693147004F));
-  series = hn::MulAdd(series, fraction, hn::Set(tag, 1));
-  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(tag, -100)),
-                            hn::Mul(series, power));
-}
-
-static HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
-                                       int64_t numKeys, const float *queries,
-                                       float *HWY_RESTRICT scores) {
-  for (int64_t key = 0; key < numKeys; key += panelRows) {
-    Panel panel;
-    multiplyPanel(keys + key * layout.keyStride, layout.keyStride, 1, queries,
-                  layout.keyChannels, panel);
-#pragma GCC unroll 8
-    for (int64_t r = 0; r < panelRows; ++r)
-#pragma GCC unroll 3
-      for (int64_t v = 0; v < tileVectors; ++v)
-        hn::Store(panel[r][v], tag,
-                  scores + (key + r) * tileQueries + v * lanes);
-  }
-}
-
-/// Turns scores into weights relative to the new maximum. `corrections` gets
-/// the factor that moves earlier weights to that maximum.
-static HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
-                                       float *HWY_RESTRICT scores,
-                                       float *HWY_RESTRICT corrections) {
-  Vector maxima[tileVectors];
-  Vector sums[tileVectors];
-#pragma GCC unroll 3
-  for (int64_t v = 0; v < tileVectors; ++v) {
-    maxima[v] = hn::Load(tag, tile.maxima + v * lanes);
-    sums[v] = hn::Zero(tag);
-  }
-  for (int64_t key = 0; key < numKeys; ++key)
-#pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v)
-      maxima[v] = hn::Max(hn::Load(tag, scores + key * tileQueries + v * lanes),
-                          maxima[v]);
-
-  for (int64_t key = 0; key < numKeys; ++key) {
-#pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v) {
-      float *score = scores + key * tileQueries + v * lanes;
-      Vector weight = exp2NonPositive(hn::Sub(hn::Load(tag, score), maxima[v]));
-      hn::Store(weight, tag, score);
-      sums[v] = hn::Add(sums[v], weight);
-    }
-  }
-
-#pragma GCC unroll 3
-  for (int64_t v = 0; v < tileVectors; ++v) {
-    int64_t lane = v * lanes;
-    Vector correction =
-        exp2NonPositive(hn::Sub(hn::Load(tag, tile.maxima + lane), maxima[v]));
-    hn::Store(correction, tag, corrections + lane);
-    hn::Store(maxima[v], tag, tile.maxima + lane);
-    hn::Store(hn::MulAdd(hn::Load(tag, tile.sums + lane), correction, sums[v]),
-              tag, tile.sums + lane);
-  }
-}
-
-static HWY_NOINLINE void accumulateValues(const Layout &layout,
-                                          const float *values, int64_t numKeys,
-                                          const float *weights,
-                                          const float *corrections,
-                                          float *HWY_RESTRICT outputs) {
-  for (int64_t channel = 0; channel < layout.valueChannels;
-       channel += panelRows) {
-    Panel panel;
-    multiplyPanel(values + channel, 1, layout.valueStride, weights, numKeys,
-                  panel);
-#pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v) {
-      Vector correction = hn::Load(tag, corrections + v * lanes);
-#pragma GCC unroll 8
-      for (int64_t r = 0; r < panelRows; ++r) {
-        float *output = outputs + (channel + r) * tileQueries + v * lanes;
-        hn::Store(hn::MulAdd(hn::Load(tag, output), correction, panel[r][v]),
-                  tag, output);
-      }
-    }
-  }
-}
-
-/// A query that has seen no key gets zeros.
-static void normalize(const Tile &tile, int64_t channels) {
-  for (int64_t lane = 0; lane < tileQueries; lane += lanes) {
-    Vector sum = hn::Load(tag, tile.sums + lane);
-    Vector factor = hn::IfThenZeroElse(hn::Eq(sum, hn::Zero(tag)),
-                                       hn::Div(hn::Set(tag, 1), sum));
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      float *output = tile.outputs + channel * tileQueries + lane;
-      hn::Store(hn::Mul(hn::Load(tag, output), factor), tag, output);
-    }
-  }
-}
 
 static Rows getRows(const Tensor &tensor, int64_t batch, int64_t head,
                     int64_t row) {
@@ -241,28 +34,92 @@ static Rows getRows(const Tensor &tensor, int64_t batch, int64_t head,
           tensor.dtype, strides[Attention::Rows], strides[Attention::Channels]};
 }
 
-/// Copies `count` keys or values to f32 rows, and pads them with zeros to whole
-/// panels in both directions.
-static void stageRows(const Rows &source, int64_t count, int64_t channels,
-                      float *staged, int64_t stride) {
-  copyRows(source, {staged, DType::F32, stride, 1}, count, channels);
-  std::fill(staged + count * stride,
-            staged + roundUp(count, panelRows) * stride, 0.0F);
-  if (channels % panelRows != 0)
+/// Pads staged rows with zeros to whole cache lines.
+static void padChannels(float *staged, int64_t count, int64_t channels,
+                        int64_t stride) {
+  if (channels % lineFloats != 0)
     for (int64_t row = 0; row < count; ++row)
       std::fill(staged + row * stride + channels, staged + (row + 1) * stride,
                 0.0F);
 }
 
-static void beginTile(const Tile &tile, const Layout &layout,
-                      const Rows &queries, int64_t count, float scale) {
+static float toBase2(float logarithm) {
+  return static_cast<float>(logarithm * std::numbers::log2e);
+}
+
+namespace {
+class TaskRunner {
+public:
+  TaskRunner(const Attention &attention, const AttentionTask &task,
+             float *workspace)
+      : attention(attention), task(task), layout(attention, task.numQueries),
+        workspace(workspace), keys(workspace + layout.keys),
+        values(workspace + layout.values) {}
+
+  void run(const std::function<void()> *keepMoving);
+
+private:
+  /// Consecutive queries, counted from the first of `attention.query`.
+  struct Queries {
+    Tile tile;
+    int64_t first;
+    int64_t count;
+  };
+
+  template <typename Visit>
+  void forEachTile(Visit visit) {
+    for (int64_t query = 0; query < task.numQueries; query += tileQueries)
+      visit(Queries{
+          {workspace + layout.queries + query * layout.keyChannels,
+           workspace + layout.maxima + query, workspace + layout.sums + query,
+           workspace + layout.outputs + query * layout.paddedValueChannels},
+          task.firstQuery + query,
+          std::min(tileQueries, task.numQueries - query)});
+  }
+
+  Rows getQueryRows(const Tensor &tensor, const Queries &queries) const {
+    return getRows(tensor, task.batch, task.head, queries.first);
+  }
+  float &getLogSumExp(const Tensor &tensor, int64_t query) const {
+    return *reinterpret_cast<float *>(
+        tensor.at(task.batch * tensor.strides[Attention::Batch] +
+                  query * tensor.strides[Attention::Rows] +
+                  task.head * tensor.strides[Attention::Heads]));
+  }
+
+  void beginTile(const Queries &queries);
+  void resumeTile(const Queries &queries, const PartialResult &earlier);
+  void stageBlock(KeyRange range);
+  KeyRange findStaged(KeyRange range) const;
+  void attendToBlock(const Queries &queries);
+  void finishTile(const Queries &queries);
+
+  const Attention &attention;
+  const AttentionTask &task;
+  const Layout layout;
+  float *workspace;
+
+  /// The keys and values of one block that pass the key mask, in f32, and their
+  /// positions in the block.
+  float *keys;
+  float *values;
+  std::array<float, blockKeys> positions{};
+  int64_t blockStart = 0;
+  int64_t numStaged = 0;
+  std::optional<bool> areValuesFinite;
+};
+} // namespace
+
+void TaskRunner::beginTile(const Queries &queries) {
+  const Tile &tile = queries.tile;
   int64_t floats = layout.keyChannels * tileQueries;
-  if (count < tileQueries)
+  if (queries.count < tileQueries)
     std::fill_n(tile.queries, floats, 0.0F);
-  copyRows(queries, {tile.queries, DType::F32, 1, tileQueries}, count,
+  copyRows(getQueryRows(attention.query, queries),
+           {tile.queries, DType::F32, 1, tileQueries}, queries.count,
            layout.keyChannels);
   // Scores are kept in base 2.
-  Vector factor = hn::Set(tag, scale * std::numbers::log2e_v<float>);
+  Vector factor = hn::Set(tag, attention.scale * std::numbers::log2e_v<float>);
   for (float *query = tile.queries; query < tile.queries + floats;
        query += lanes)
     hn::Store(hn::Mul(hn::Load(tag, query), factor), tag, query);
@@ -271,6 +128,142 @@ static void beginTile(const Tile &tile, const Layout &layout,
   std::fill_n(tile.maxima, tileQueries, std::numeric_limits<float>::lowest());
   std::fill_n(tile.sums, tileQueries, 0.0F);
   std::fill_n(tile.outputs, layout.paddedValueChannels * tileQueries, 0.0F);
+  if (attention.earlier)
+    resumeTile(queries, *attention.earlier);
+}
+
+/// An earlier result acts as one key, whose score is the log-sum-exp.
+void TaskRunner::resumeTile(const Queries &queries,
+                            const PartialResult &earlier) {
+  const Tile &tile = queries.tile;
+  copyRows(getQueryRows(earlier.output, queries),
+           {tile.outputs, DType::F32, 1, tileQueries}, queries.count,
+           layout.valueChannels);
+  for (int64_t lane = 0; lane < queries.count; ++lane) {
+    float logSumExp = getLogSumExp(earlier.logSumExp, queries.first + lane);
+    if (logSumExp == -std::numeric_limits<float>::infinity())
+      continue;
+    tile.maxima[lane] = toBase2(logSumExp);
+    tile.sums[lane] = 1;
+  }
+}
+
+void TaskRunner::stageBlock(KeyRange range) {
+  int64_t head = attention.getKeyHead(task.head);
+  numStaged = 0;
+  areValuesFinite.reset();
+  for (int64_t key = range.begin; key < range.end; ++key) {
+    int64_t first = key;
+    for (; key < range.end && passesKeyMask(attention, task.batch, key); ++key)
+      positions[numStaged + key - first] = static_cast<float>(key - blockStart);
+    int64_t count = key - first;
+    if (count == 0)
+      continue;
+    copyRows(
+        getRows(attention.key, task.batch, head, first),
+        {keys + numStaged * layout.keyStride, DType::F32, layout.keyStride, 1},
+        count, layout.keyChannels);
+    copyRows(getRows(attention.value, task.batch, head, first),
+             {values + numStaged * layout.valueStride, DType::F32,
+              layout.valueStride, 1},
+             count, layout.valueChannels);
+    numStaged += count;
+  }
+  std::fill_n(keys + numStaged * layout.keyStride, panelRows * layout.keyStride,
+              0.0F);
+  padChannels(values, numStaged, layout.valueChannels, layout.valueStride);
+}
+
+/// Turns rows of the key into those of the staged block.
+KeyRange TaskRunner::findStaged(KeyRange range) const {
+  auto find = [&](int64_t key) {
+    return std::lower_bound(positions.begin(), positions.begin() + numStaged,
+                            static_cast<float>(key - blockStart)) -
+           positions.begin();
+  };
+  return {find(range.begin), find(range.end)};
+}
+
+void TaskRunner::attendToBlock(const Queries &queries) {
+  KeyRange any =
+      findStaged(getVisibleToAny(attention, queries.first, queries.count));
+  if (any.empty())
+    return;
+  int64_t numKeys = any.end - any.begin;
+  const float *seenValues = values + any.begin * layout.valueStride;
+  const Tile &tile = queries.tile;
+  float *scores = workspace + layout.scores;
+  HWY_ALIGN std::array<float, tileQueries> corrections;
+  computeScores(layout, keys + any.begin * layout.keyStride, numKeys,
+                tile.queries, scores);
+
+  KeyRange all =
+      findStaged(getVisibleToAll(attention, queries.first, queries.count));
+  std::optional<TileMask> mask;
+  if (all.begin != any.begin || all.end != any.end) {
+    mask.emplace().positions = positions.data() + any.begin;
+    for (int64_t lane = 0; lane < queries.count; ++lane) {
+      KeyRange own = getVisibleKeys(attention, queries.first + lane);
+      mask->begins[lane] = static_cast<float>(own.begin - blockStart);
+      mask->ends[lane] = static_cast<float>(own.end - blockStart);
+    }
+    hideScores(*mask, numKeys, scores);
+    if (!areValuesFinite)
+      areValuesFinite = areFinite(layout, values, numStaged);
+  }
+
+  updateSoftmax(tile, numKeys, scores, corrections.data());
+  if (mask && areValuesFinite == false)
+    accumulateVisibleValues(layout, *mask, seenValues, numKeys, scores,
+                            corrections.data(), tile.outputs);
+  else
+    accumulateValues(layout, seenValues, numKeys, scores, corrections.data(),
+                     tile.outputs);
+}
+
+void TaskRunner::finishTile(const Queries &queries) {
+  const Tile &tile = queries.tile;
+  normalize(tile, layout.valueChannels);
+  copyRows({tile.outputs, DType::F32, 1, tileQueries},
+           getQueryRows(attention.output, queries), queries.count,
+           layout.valueChannels);
+  if (!attention.logSumExp)
+    return;
+  for (int64_t lane = 0; lane < queries.count; ++lane) {
+    int64_t query = queries.first + lane;
+    auto result = static_cast<float>(tile.maxima[lane] * std::numbers::ln2 +
+                                     std::log(tile.sums[lane]));
+    // A query that saw nothing new keeps its bits, as if its task was skipped.
+    if (attention.earlier && tile.sums[lane] == 1)
+      if (float before = getLogSumExp(attention.earlier->logSumExp, query);
+          toBase2(before) == tile.maxima[lane])
+        result = before;
+    getLogSumExp(*attention.logSumExp, query) = result;
+  }
+}
+
+void TaskRunner::run(const std::function<void()> *keepMoving) {
+  KeyRange seen = getVisibleToAny(attention, task.firstQuery, task.numQueries);
+  while (!seen.empty() && !passesKeyMask(attention, task.batch, seen.begin))
+    ++seen.begin;
+  if (seen.empty() && attention.earlier &&
+      attention.earlier->output.data == attention.output.data)
+    return;
+
+  forEachTile([&](const Queries &queries) { beginTile(queries); });
+  // Blocks start at the same keys in every task, so that no query's result
+  // depends on the task that it falls in.
+  for (blockStart = seen.begin / blockKeys * blockKeys; blockStart < seen.end;
+       blockStart += blockKeys) {
+    stageBlock({std::max(seen.begin, blockStart),
+                std::min(seen.end, blockStart + blockKeys)});
+    if (numStaged == 0)
+      continue;
+    forEachTile([&](const Queries &queries) { attendToBlock(queries); });
+    if (keepMoving)
+      (*keepMoving)();
+  }
+  forEachTile([&](const Queries &queries) { finishTile(queries); });
 }
 
 static int64_t getWorkspaceSizeImpl(const Attention &attention,
@@ -279,57 +272,13 @@ static int64_t getWorkspaceSizeImpl(const Attention &attention,
 }
 
 static void runTaskImpl(const Attention &attention, const AttentionTask &task,
-                        float *workspace) {
-  const Layout layout(attention, task.numQueries);
-  auto getTile = [&](int64_t query) {
-    return Tile{
-        workspace + layout.queries + query * layout.keyChannels,
-        workspace + layout.maxima + query, workspace + layout.sums + query,
-        workspace + layout.outputs + query * layout.paddedValueChannels};
-  };
-  for (int64_t query = 0; query < task.numQueries; query += tileQueries)
-    beginTile(getTile(query), layout,
-              getRows(attention.query, task.batch, task.head,
-                      task.firstQuery + query),
-              std::min(tileQueries, task.numQueries - query), attention.scale);
-
-  int64_t keyHead = task.head / (attention.query.sizes[Attention::Heads] /
-                                 attention.key.sizes[Attention::Heads]);
-  int64_t allKeys = attention.key.sizes[Attention::Rows];
-  float *keys = workspace + layout.keys;
-  float *values = workspace + layout.values;
-  float *scores = workspace + layout.scores;
-  for (int64_t first = 0; first < allKeys; first += blockKeys) {
-    int64_t numKeys = std::min(blockKeys, allKeys - first);
-    stageRows(getRows(attention.key, task.batch, keyHead, first), numKeys,
-              layout.keyChannels, keys, layout.keyStride);
-    stageRows(getRows(attention.value, task.batch, keyHead, first), numKeys,
-              layout.valueChannels, values, layout.valueStride);
-    for (int64_t query = 0; query < task.numQueries; query += tileQueries) {
-      Tile tile = getTile(query);
-      HWY_ALIGN float corrections[tileQueries];
-      computeScores(layout, keys, numKeys, tile.queries, scores);
-      updateSoftmax(tile, numKeys, scores, corrections);
-      accumulateValues(layout, values, numKeys, scores, corrections,
-                       tile.outputs);
-    }
-  }
-
-  for (int64_t query = 0; query < task.numQueries; query += tileQueries) {
-    Tile tile = getTile(query);
-    normalize(tile, layout.valueChannels);
-    copyRows({tile.outputs, DType::F32, 1, tileQueries},
-             getRows(attention.output, task.batch, task.head,
-                     task.firstQuery + query),
-             std::min(tileQueries, task.numQueries - query),
-             layout.valueChannels);
-  }
+                        float *workspace,
+                        const std::function<void()> *keepMoving) {
+  TaskRunner(attention, task, workspace).run(keepMoving);
 }
 
 } // namespace seqpar::runtime::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-// NOLINTEND(modernize-avoid-c-arrays)
 
 #if HWY_ONCE
 namespace seqpar::runtime {
@@ -343,8 +292,9 @@ int64_t getAttentionWorkspaceSize(const Attention &attention,
 }
 
 void runAttentionTask(const Attention &attention, const AttentionTask &task,
-                      float *workspace) {
-  HWY_DYNAMIC_DISPATCH(runTaskImpl)(attention, task, workspace);
+                      float *workspace,
+                      const std::function<void()> *keepMoving) {
+  HWY_DYNAMIC_DISPATCH(runTaskImpl)(attention, task, workspace, keepMoving);
 }
 
 } // namespace seqpar::runtime

@@ -26,9 +26,11 @@ struct AttentionTask {
 int64_t getAttentionWorkspaceSize(const Attention &attention,
                                   int64_t numQueries);
 
-/// `workspace` is aligned to a cache line.
+/// `workspace` is aligned to a cache line. `keepMoving`, if given, is called
+/// after each block of keys.
 void runAttentionTask(const Attention &attention, const AttentionTask &task,
-                      float *workspace);
+                      float *workspace,
+                      const std::function<void()> *keepMoving);
 
 } // namespace seqpar::runtime
 

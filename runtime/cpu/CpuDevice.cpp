@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 
 using namespace seqpar::runtime;
 
@@ -15,6 +16,11 @@ CpuDevice::CpuDevice(int numThreads)
     : numThreads(numThreads),
       memory([](size_t bytes) { return std::aligned_alloc(64, bytes); },
              std::free) {}
+
+void CpuDevice::poisonMemory() {
+  memory.setPoison(
+      [](void *block, size_t bytes) { std::memset(block, -1, bytes); });
+}
 
 int CpuDevice::countUsefulThreads(int64_t count, int64_t cost) const {
   // Waking a thread takes about as long as this many vectorised operations.

@@ -14,6 +14,7 @@ public:
 
   std::string_view getName() const override { return "cpu"; }
   MemoryPool &getMemory() override { return memory; }
+  void poisonMemory() override;
 
   /// Also converts, between f32 and the 16-bit floats.
   Status copy(const Tensor &source, const Tensor &target) override;
@@ -21,7 +22,9 @@ public:
                 const Tensor &output) override;
   Status matmul(const Tensor &lhs, const Tensor &rhs,
                 const Tensor &output) override;
-  Status attend(const Attention &attention) override;
+  Status attend(const Attention &attention,
+                const std::function<void()> &keepMoving) override;
+  Status checkDocuments(const Tensor &documents, int64_t length) override;
   void parallelFor(int64_t count, int64_t cost,
                    const std::function<void(int64_t, int64_t)> &body) override;
 

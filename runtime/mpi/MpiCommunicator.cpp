@@ -36,7 +36,7 @@ static void pause(Seconds waited) {
 }
 
 namespace {
-enum Tag : uint8_t { WordsTag, DataTag, AbortTag };
+enum Tag : uint8_t { WordsTag, DataTag, ShiftTag, AbortTag };
 
 /// The pending messages of one call.
 struct Messages {
@@ -47,6 +47,7 @@ struct Messages {
   };
   std::vector<MPI_Request> requests;
   std::vector<Info> infos;
+  size_t numDone = 0;
 };
 
 /// Memory of ours that MPI reads or writes.
@@ -102,12 +103,22 @@ public:
     return trade(group, transfers, DataTag, timeout);
   }
 
+  Status startShift(const Group &group, const Transfer &hop) override;
+  /// Open MPI moves data only inside its calls.
+  void advanceShift() override {
+    if (!shiftStatus.failed())
+      shiftStatus = collect(shift);
+  }
+  Status finishShift(Seconds timeout) override;
+
   void abort(const std::string &reason) override;
 
 private:
   Status trade(const Group &group, std::span<const Transfer> transfers, Tag tag,
                Seconds timeout);
-  Status post(int peer, const Transfer &transfer, Tag tag, Messages &messages);
+  Status post(int to, int from, const Transfer &transfer, Tag tag,
+              Messages &messages);
+  static Status collect(Messages &messages);
   Status wait(Messages &messages, Seconds timeout);
   Status pollForAbort();
 
@@ -117,6 +128,8 @@ private:
   int rank = 0;
   int numRanks = 0;
   std::unique_ptr<Buffers> buffers = std::make_unique<Buffers>();
+  Messages shift;
+  Status shiftStatus;
   bool hasMessagesInFlight = false;
   /// Whether every rank has been sent the reason for a failure.
   bool isAborted = false;
@@ -132,32 +145,50 @@ Status MpiCommunicator::trade(const Group &group,
   // Each rank starts with another peer.
   for (int64_t step = 1; step < group.size(); ++step) {
     int64_t place = (group.place + step) % group.size();
-    SEQPAR_TRY(post(group.ranks[place], transfers[place], tag, messages));
+    int peer = group.ranks[place];
+    SEQPAR_TRY(post(peer, peer, transfers[place], tag, messages));
   }
   SEQPAR_TRY(wait(messages, timeout));
   hasMessagesInFlight = false;
   return success();
 }
 
+Status MpiCommunicator::startShift(const Group &group, const Transfer &hop) {
+  if (std::exchange(hasMessagesInFlight, true))
+    return failure("the communicator has already failed");
+  auto getNeighbour = [&](int64_t step) {
+    return group.ranks[(group.place + step + group.size()) % group.size()];
+  };
+  shift = {};
+  return post(getNeighbour(1), getNeighbour(-1), hop, ShiftTag, shift);
+}
+
+Status MpiCommunicator::finishShift(Seconds timeout) {
+  SEQPAR_TRY(shiftStatus);
+  SEQPAR_TRY(wait(shift, timeout));
+  hasMessagesInFlight = false;
+  return success();
+}
+
 /// A transfer ends with a message shorter than the limit, even if that is
 /// empty, so sides that disagree on its size always disagree on a message.
-Status MpiCommunicator::post(int peer, const Transfer &transfer, Tag tag,
-                             Messages &messages) {
+Status MpiCommunicator::post(int to, int from, const Transfer &transfer,
+                             Tag tag, Messages &messages) {
   auto getCount = [&](size_t size, size_t offset) {
     return static_cast<int>(std::min(maxMessageBytes, size - offset));
   };
   for (size_t at = 0; at <= transfer.receive.size(); at += maxMessageBytes) {
     int count = getCount(transfer.receive.size(), at);
-    messages.infos.push_back({peer, count});
+    messages.infos.push_back({from, count});
     SEQPAR_TRY(
-        check(MPI_Irecv(transfer.receive.data() + at, count, MPI_BYTE, peer,
+        check(MPI_Irecv(transfer.receive.data() + at, count, MPI_BYTE, from,
                         tag, comm, &messages.requests.emplace_back())));
   }
   for (size_t at = 0; at <= transfer.send.size(); at += maxMessageBytes) {
-    messages.infos.push_back({peer, -1});
-    SEQPAR_TRY(check(MPI_Isend(
-        transfer.send.data() + at, getCount(transfer.send.size(), at), MPI_BYTE,
-        peer, tag, comm, &messages.requests.emplace_back())));
+    messages.infos.push_back({to, -1});
+    SEQPAR_TRY(check(MPI_Isend(transfer.send.data() + at,
+                               getCount(transfer.send.size(), at), MPI_BYTE, to,
+                               tag, comm, &messages.requests.emplace_back())));
   }
   return success();
 }
@@ -179,27 +210,35 @@ static Status checkMessage(const Messages::Info &info, int code,
   return success();
 }
 
-Status MpiCommunicator::wait(Messages &messages, Seconds timeout) {
-  Clock::time_point start = Clock::now();
-  auto count = static_cast<int>(messages.requests.size());
-  for (int pending = count; pending > 0;) {
+/// Checks the messages that have ended, without waiting for more.
+Status MpiCommunicator::collect(Messages &messages) {
+  while (messages.numDone < messages.requests.size()) {
     int index = MPI_UNDEFINED;
     int isDone = 0;
     MPI_Status status;
-    int code =
-        MPI_Testany(count, messages.requests.data(), &index, &isDone, &status);
-    if (index != MPI_UNDEFINED) {
-      SEQPAR_TRY(checkMessage(messages.infos[index], code, status));
-      --pending;
-      continue;
-    }
-    SEQPAR_TRY(check(code));
+    int code = MPI_Testany(static_cast<int>(messages.requests.size()),
+                           messages.requests.data(), &index, &isDone, &status);
+    if (index == MPI_UNDEFINED)
+      return check(code);
+    SEQPAR_TRY(checkMessage(messages.infos[index], code, status));
+    ++messages.numDone;
+  }
+  return success();
+}
+
+Status MpiCommunicator::wait(Messages &messages, Seconds timeout) {
+  Clock::time_point start = Clock::now();
+  size_t count = messages.requests.size();
+  while (true) {
+    SEQPAR_TRY(collect(messages));
+    if (messages.numDone == count)
+      return success();
     SEQPAR_TRY(pollForAbort());
 
     Seconds waited = Clock::now() - start;
     if (waited > timeout || (isStopping && *isStopping)) {
       std::set<int> late;
-      for (int i = 0; i < count; ++i)
+      for (size_t i = 0; i < count; ++i)
         if (messages.requests[i] != MPI_REQUEST_NULL)
           late.insert(messages.infos[i].peer);
       return failure(
@@ -209,7 +248,6 @@ Status MpiCommunicator::wait(Messages &messages, Seconds timeout) {
     }
     pause(waited);
   }
-  return success();
 }
 
 /// Short enough that every transport sends it without waiting for the receiver.

@@ -147,8 +147,8 @@ module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
 
 module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
   func.func private @f(%q: tensor<1x3x2x8xf32>, %k: tensor<1x5x2x8xf32>, %v: tensor<1x5x2x8xf32>) {
-    // expected-error @below {{has no option "causal"}}
-    %o = seqpar.attention bshd %q, %k, %v {causal} : tensor<1x3x2x8xf32>, tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32> -> tensor<1x3x2x8xf32>
+    // expected-error @below {{has no option "casual"}}
+    %o = seqpar.attention bshd %q, %k, %v {casual} : tensor<1x3x2x8xf32>, tensor<1x5x2x8xf32>, tensor<1x5x2x8xf32> -> tensor<1x3x2x8xf32>
     return
   }
 }
@@ -204,3 +204,52 @@ module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
     return
   }
 }
+
+// -----
+
+!t = tensor<1x5x2x8xf32>
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: !t) {
+    // expected-error @below {{names the axis "u" both for Ulysses and for the ring}}
+    %o = seqpar.parallel_attention bshd %x, %x, %x ulysses <u> ring <v, u> : !t, !t, !t -> !t
+    return
+  }
+}
+
+// -----
+
+!t = tensor<1x5x2x8xf32>
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: !t) {
+    // expected-error @below {{names the axis "w", which is not in}}
+    %o = seqpar.parallel_attention bshd %x, %x, %x ring <w> : !t, !t, !t -> !t
+    return
+  }
+}
+
+// -----
+
+!t = tensor<1x5x2x8xf32>
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: !t, %m: tensor<1x4xi1>) {
+    // expected-error @below {{needs one number of rows for key and key mask, but has 5 and 4}}
+    %o = seqpar.attention bshd %x, %x, %x key_mask(%m : tensor<1x4xi1>) : !t, !t, !t -> !t
+    return
+  }
+}
+
+// -----
+
+!t = tensor<1x5x2x8xf32>
+module attributes {seqpar.mesh = #seqpar.mesh<u = ?, v = ?>} {
+  func.func private @f(%x: !t, %k: tensor<1x6x2x8xf32>, %d: tensor<?xi32>) {
+    // expected-error @below {{query and key with documents, but has 5 and 6}}
+    %o = seqpar.attention bshd %x, %k, %k documents(%d : tensor<?xi32>) : !t, tensor<1x6x2x8xf32>, tensor<1x6x2x8xf32> -> !t
+    return
+  }
+}
+
+// -----
+
+// expected-error @below {{'seqpar.alignment' must be a positive integer on a module}}
+module attributes {seqpar.alignment = 0} {}

@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 TOOLS = Path(os.environ.get("SEQPAR_TOOLS", ROOT / "build" / "bin"))
 
+# A read of undefined memory then shows as a NaN.
+os.environ["SEQPAR_POISON_MEMORY"] = "1"
+
 # Only a hang takes this long.
 PATIENCE = 300
 
@@ -64,13 +67,24 @@ def random(*shape, seed=0, dtype=np.float32):
     return np.random.default_rng(seed).standard_normal(shape).astype(dtype)
 
 
-def attend(q, k, v, scale=None):
+def attend(q, k, v, scale=None, causal=False, documents=None, key_mask=None):
     """Plain attention in f64, on [batch, rows, heads, head size]."""
     q, k, v = (it.astype(np.float64).transpose(0, 2, 1, 3) for it in (q, k, v))
     k, v = (np.repeat(it, q.shape[1] // it.shape[1], axis=1) for it in (k, v))
     scores = q @ k.swapaxes(2, 3) * (scale or q.shape[3] ** -0.5)
-    weights = np.exp(scores - scores.max(axis=3, keepdims=True, initial=-np.inf))
-    return (weights / weights.sum(axis=3, keepdims=True) @ v).transpose(0, 2, 1, 3)
+    query, key = np.indices(scores.shape[2:])
+    visible = np.ones(scores.shape, bool)
+    if causal:
+        visible &= key <= query
+    if documents is not None:
+        of_query, of_key = np.searchsorted(documents, [query, key], side="right")
+        visible &= of_query == of_key
+    if key_mask is not None:
+        visible &= key_mask[:, None, None, :]
+    largest = scores.max(axis=3, keepdims=True, initial=-1e300, where=visible)
+    weights = np.exp(np.where(visible, scores - largest, -np.inf))
+    sums = weights.sum(axis=3, keepdims=True)
+    return (weights / np.where(sums == 0, 1, sums) @ v).transpose(0, 2, 1, 3)
 
 
 @dataclass

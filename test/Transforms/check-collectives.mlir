@@ -1,6 +1,8 @@
 // RUN: seqpar-opt %s --allow-unregistered-dialect --seqpar-check-collectives --verify-diagnostics
 
 !t = tensor<?xf32>
+!heads = tensor<1x?x2x8xf32>
+
 module attributes {seqpar.mesh = #seqpar.mesh<r = ?, u = ?, one = 1>} {
   func.func private @blocks(%n: index) {
     // expected-error @below {{'seqpar.gather_lengths' over <u> may run on some ranks of its group and not on others}}
@@ -143,6 +145,20 @@ module attributes {seqpar.mesh = #seqpar.mesh<r = ?, u = ?, one = 1>} {
     %y = seqpar.all_reduce sum %x over <u> : !t
     cf.br ^end
   ^end:
+    return
+  }
+
+  func.func @attention_needs_its_whole_ring(%x: !heads) {
+    %c0 = arith.constant 0 : index
+    // expected-note @below {{the rank differs along <r>}}
+    %rank = seqpar.rank over <r>
+    %is_first = arith.cmpi eq, %rank, %c0 : index
+    // expected-note @below {{ranks along <r> can take different ways here}}
+    scf.if %is_first {
+      %fine = seqpar.parallel_attention bshd %x, %x, %x ulysses <u> : !heads, !heads, !heads -> !heads
+      // expected-error @below {{'seqpar.parallel_attention' over <r, u> may run on some ranks}}
+      %o = seqpar.parallel_attention bshd %x, %x, %x ulysses <u> ring <r> : !heads, !heads, !heads -> !heads
+    }
     return
   }
 }

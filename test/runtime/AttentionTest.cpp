@@ -1,46 +1,16 @@
 //===- AttentionTest.cpp - The kernel against plain f64 attention ---------===//
 
-#include "Support.h"
-#include "core/Arithmetic.h"
+#include "PlainAttention.h"
 #include "cpu/CpuDevice.h"
 
 #include <cmath>
-#include <cstring>
 #include <hwy/targets.h>
+#include <sys/mman.h>
 
 using namespace seqpar::runtime;
 using testing::DoubleNear;
 using testing::Each;
 using testing::Pointwise;
-
-static std::vector<double> attendPlainly(const Attention &attention) {
-  const auto &[query, key, value, output, scale] = attention;
-  std::vector<double> results;
-  forEachIndex({query.sizes[0], query.sizes[1], query.sizes[2]},
-               [&](const Shape &at) {
-                 int64_t head = at[2] / (query.sizes[2] / key.sizes[2]);
-                 auto getHead = [&](const Tensor &tensor, int64_t which) {
-                   return tensor.slice(0, at[0], 1).slice(2, which, 1);
-                 };
-                 std::vector<double> q =
-                     getAll(getHead(query, at[2]).slice(1, at[1], 1));
-                 std::vector<double> k = getAll(getHead(key, head));
-                 std::vector<double> v = getAll(getHead(value, head));
-                 std::vector<double> scores(key.sizes[1]);
-                 for (size_t i = 0; i < k.size(); ++i)
-                   scores[i / q.size()] += scale * q[i % q.size()] * k[i];
-
-                 double largest = std::ranges::max(scores);
-                 double sum = 0;
-                 for (double &score : scores)
-                   sum += score = std::exp(score - largest);
-                 std::vector<double> row(value.sizes[3]);
-                 for (size_t i = 0; i < v.size(); ++i)
-                   row[i % row.size()] += scores[i / row.size()] / sum * v[i];
-                 results.insert(results.end(), row.begin(), row.end());
-               });
-  return results;
-}
 
 namespace {
 /// Runs on each instruction set that this CPU has.
@@ -51,10 +21,7 @@ protected:
 
   static std::vector<double> run(const Attention &attention, int threads = 1) {
     CpuDevice device(threads);
-    // Leave NaNs in blocks of all sizes for the kernel's workspace to find.
-    for (int64_t bytes = 1 << 14; bytes <= 1 << 21; bytes *= 2)
-      std::memset(*device.getMemory().allocate(Shape{bytes}, 1), -1, bytes);
-    device.getMemory().recycle();
+    device.poisonMemory();
     EXPECT_THAT(attend(device, attention), Succeeds());
     return getAll(attention.output);
   }
@@ -62,6 +29,29 @@ protected:
   static void check(const Attention &attention, double tolerance) {
     EXPECT_THAT(run(attention),
                 Pointwise(DoubleNear(tolerance), attendPlainly(attention)));
+  }
+
+  /// Attends to the keys between `cuts`, part by part in the given `order`, and
+  /// returns the merged output and log-sum-exp.
+  static auto runInParts(const Attention &whole, const Shape &cuts,
+                         const Shape &order, int threads = 1) {
+    const Shape &sizes = whole.output.sizes;
+    OwnedTensor output(DType::F32, sizes);
+    OwnedTensor logSumExp(DType::F32, {sizes[0], sizes[1], sizes[2]});
+    CpuDevice device(threads);
+    device.poisonMemory();
+    Attention part = whole;
+    part.output = output;
+    part.logSumExp = logSumExp;
+    for (int64_t index : order) {
+      part.firstKey = cuts[index];
+      int64_t count = cuts[index + 1] - cuts[index];
+      part.key = whole.key.slice(1, part.firstKey, count);
+      part.value = whole.value.slice(1, part.firstKey, count);
+      EXPECT_THAT(device.attend(part, [] {}), Succeeds());
+      part.earlier = {output, logSumExp};
+    }
+    return std::pair(getAll(output), getAll(logSumExp));
   }
 };
 } // namespace
@@ -139,6 +129,133 @@ TEST_P(AttentionTest, ThreadsChangeNoBit) {
   OwnedTensor x = makeRandom(DType::F32, {1, 400, 2, 16}, 1);
   EXPECT_EQ(run({x, x, x, OwnedTensor(DType::F32, x.sizes), 0.25F}, 1),
             run({x, x, x, OwnedTensor(DType::F32, x.sizes), 0.25F}, 3));
+}
+
+TEST_P(AttentionTest, MatchesUnderEachCombinationOfMasks) {
+  for (int masks = 1; masks < 8; ++masks) {
+    SCOPED_TRACE(masks);
+    Problem problem({.batch = 2, .queries = 300, .keys = 300, .channels = 5});
+    problem.attention.masks.isCausal = masks & 1;
+    if (masks & 2)
+      problem.setDocuments({0, 0, 1, 48, 50, 50, 257, 300, 300});
+    // The second sample has a whole block of hidden keys.
+    if (masks & 4)
+      problem.setKeyMask([](int64_t sample, int64_t key) {
+        return sample == 0 ? key % 3 != 0 : key < 100 || key > 270;
+      });
+    check(problem.attention, 3e-6);
+  }
+}
+
+TEST_P(AttentionTest, CausalQueriesCountFromTheFirstKey) {
+  for (auto [queries, keys] : {std::pair(5, 200), std::pair(200, 5)}) {
+    Problem problem({.queries = queries, .keys = keys});
+    problem.attention.masks.isCausal = true;
+    check(problem.attention, 3e-6);
+  }
+}
+
+TEST_P(AttentionTest, HiddenKeysChangeNoBitEvenIfNaN) {
+  Problem problem({.queries = 60, .keys = 60});
+  problem.attention.masks.isCausal = true;
+  problem.setDocuments({0, 3, 60});
+  problem.setKeyMask([](int64_t, int64_t key) { return key != 9; });
+  std::vector<double> clean = run(problem.attention);
+  for (int64_t key : {2, 9, 58}) {
+    set(problem.attention.key, {0, key, 0, 1}, NAN);
+    set(problem.attention.value, {0, key, 0, 7}, key == 2 ? NAN : INFINITY);
+  }
+  std::vector<double> spoilt = run(problem.attention);
+  for (size_t i = 0; i < clean.size(); ++i) {
+    if (size_t query = i / 8; query == 2 || query >= 58)
+      EXPECT_THAT(spoilt[i], testing::IsNan()) << query;
+    else
+      EXPECT_EQ(spoilt[i], clean[i]) << query;
+  }
+}
+
+TEST_P(AttentionTest, MergingEmptyPartsGivesTheEmptyOne) {
+  Problem problem({.queries = 3, .keys = 0});
+  auto [output, logSumExp] = runInParts(problem.attention, {0, 0, 0}, {0, 1});
+  EXPECT_THAT(output, Each(0));
+  EXPECT_THAT(logSumExp, Each(-INFINITY));
+}
+
+TEST_P(AttentionTest, MergesFarLogSumExpsInBothOrders) {
+  auto makeRows = [](const Shape &rows) {
+    return OwnedTensor(DType::F32, {1, std::ssize(rows), 1, 1},
+                       [&](const Shape &at) { return rows[at[1]]; });
+  };
+  OwnedTensor query = makeRows({1}), key = makeRows({0, 100});
+  OwnedTensor value = makeRows({7, 9});
+  for (const Shape &order : {Shape{0, 1}, Shape{1, 0}}) {
+    auto [output, logSumExp] =
+        runInParts({query, key, value, query}, {0, 1, 2}, order);
+    EXPECT_THAT(output, testing::ElementsAre(9));
+    EXPECT_THAT(logSumExp, testing::ElementsAre(DoubleNear(100, 1e-5)));
+  }
+}
+
+TEST_P(AttentionTest, WeighsPartsByTheirKeys) {
+  Problem problem({.queries = 4, .keys = 3136});
+  for (const Shape &order : {Shape{0, 1, 2}, Shape{2, 1, 0}})
+    EXPECT_THAT(
+        runInParts(problem.attention, {0, 3072, 3072, 3136}, order).first,
+        Pointwise(DoubleNear(1e-6), attendPlainly(problem.attention)));
+
+  problem.attention.scale = 0;
+  EXPECT_THAT(runInParts(problem.attention, {0, 3072, 3136}, {0, 1}).second,
+              Each(DoubleNear(std::log(3136), 2e-6)));
+}
+
+TEST_P(AttentionTest, ThreadsChangeNoBitOfMaskedParts) {
+  Problem problem({.queries = 500, .keys = 500, .channels = 16});
+  problem.attention.masks.isCausal = true;
+  problem.setDocuments({0, 130, 300, 500});
+  EXPECT_EQ(runInParts(problem.attention, {0, 200, 350, 500}, {2, 0, 1}, 1),
+            runInParts(problem.attention, {0, 200, 350, 500}, {2, 0, 1}, 4));
+}
+
+TEST_P(AttentionTest, OffsetsPast32BitsDoNotWrap) {
+  // The first, middle and last of 115,200 packed rows of 21,504 elements.
+  constexpr int64_t stride = int64_t{21504} * 57599;
+  constexpr size_t bytes = (2 * stride + 32) * sizeof(float);
+  void *sparse = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(sparse, MAP_FAILED);
+  Tensor packed{static_cast<std::byte *>(sparse),
+                DType::F32,
+                {1, 3, 4, 8},
+                {0, stride, 8, 1}};
+  ASSERT_THAT(
+      CpuDevice(1).copy(makeRandom(DType::F32, packed.sizes, 1), packed),
+      Succeeds());
+  check({packed.slice(2, 0, 1), packed.slice(2, 1, 1), packed.slice(2, 2, 1),
+         packed.slice(2, 3, 1)},
+        3e-6);
+  munmap(sparse, bytes);
+}
+
+TEST(AttentionShapes, BadMasksAreErrors) {
+  CpuDevice device(1);
+  auto attendTo = [&](const Shape &offsets, int64_t queries = 8) {
+    Problem problem({.queries = queries, .keys = 8});
+    problem.setDocuments(offsets);
+    return attend(device, problem.attention);
+  };
+  EXPECT_THAT(attendTo({0, 5, 3, 8}), FailsWith("offset 2 is 3 after 5"));
+  EXPECT_THAT(attendTo({0, 3, 7}),
+              FailsWith("to 8 without decreasing, but they end at 7"));
+  EXPECT_THAT(attendTo({-1, 8}), FailsWith("they start at -1"));
+  EXPECT_THAT(attendTo({}), FailsWith("there are none"));
+  EXPECT_THAT(attendTo({0, 8}, 7), FailsWith("8 keys and 7 queries"));
+
+  Problem problem({.queries = 1, .keys = 8});
+  OwnedTensor mask(DType::Bool, {1, 7});
+  problem.attention.masks.keys = mask;
+  EXPECT_THAT(
+      attend(device, problem.attention),
+      FailsWith("key mask has shape [1, 7], but [batch, keys] is [1, 8]"));
 }
 
 TEST(AttentionShapes, MismatchesAreErrors) {

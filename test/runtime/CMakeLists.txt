@@ -9,6 +9,8 @@ add_executable(runtime-tests
   ExchangesTest.cpp
   MemoryPoolTest.cpp
   MeshTest.cpp
+  PlainAttention.cpp
+  RingTest.cpp
   ThreadRanks.cpp)
 target_link_libraries(runtime-tests
   PRIVATE SeqparRuntimeCpu GTest::gmock_main hwy::hwy)
@@ -25,5 +27,10 @@ add_test(NAME mpi COMMAND ${MPIEXEC_EXECUTABLE} --allow-run-as-root
   : -n 2 $<TARGET_FILE:mpi-tests>)
 
 set_tests_properties(runtime mpi PROPERTIES TIMEOUT 600)
+# Open MPI does not free its own memory.
+set_tests_properties(mpi PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+# Some tests ask for more memory than there is, and expect an error.
+set_tests_properties(runtime
+  PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 set_target_properties(runtime-tests mpi-tests
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -6,18 +6,6 @@
 
 using namespace seqpar::runtime;
 
-using RankBody = std::function<void(Forward &, const Group &)>;
-
-static void runOnGroup(int size, const RankBody &body) {
-  Program program;
-  program.manifest.device = "cpu";
-  program.manifest.mesh = {{{"ulysses", size}}};
-  runOnContexts(program, [&](Context &context, int) {
-    Forward forward(context, 0);
-    body(forward, context.getGroup(0x1));
-  });
-}
-
 /// Each element is its own coordinates, as decimal digits.
 static OwnedTensor makeCoded(const Shape &sizes) {
   return {DType::I32, sizes, [](const Shape &at) {
@@ -26,14 +14,6 @@ static OwnedTensor makeCoded(const Shape &sizes) {
               code = code * 10 + index;
             return code;
           }};
-}
-
-static Tensor getPiece(const Tensor &whole, Partition partition,
-                       int64_t place) {
-  int64_t offset = 0;
-  for (int64_t length : partition.lengths.first(place))
-    offset += length;
-  return whole.slice(partition.dim, offset, partition.lengths[place]);
 }
 
 TEST(Exchanges, AllToAllTradesAnyTwoDimensions) {
@@ -54,6 +34,26 @@ TEST(Exchanges, AllToAllTradesAnyTwoDimensions) {
       EXPECT_EQ(getAll(output), getAll(expected)) << formatShape(dims);
     });
     EXPECT_EQ(forward.getTraffic().allToAll, 6);
+  });
+}
+
+TEST(Exchanges, EachRankGetsTheKeyHeadsThatItReads) {
+  // Four query heads to a key head. The second and fourth rank share one.
+  Shape queryHeads{4, 5, 0, 3};
+  std::array<std::array<int64_t, 2>, 4> read{{{0, 1}, {1, 2}, {2, 0}, {2, 1}}};
+  Shape rows{1, 0, 2, 3};
+  OwnedTensor whole = makeCoded({6, 3});
+  runOnGroup(4, [&](Forward &forward, const Group &group) {
+    auto [first, count] = read[group.place];
+    OwnedTensor output(DType::I32, {6, count});
+    Tensor own = getPiece(whole, {0, rows}, group.place);
+    ASSERT_THAT(keyHeadsAllToAll(forward, group, own, output, {1, queryHeads},
+                                 {0, rows}),
+                Succeeds());
+    EXPECT_EQ(getAll(output), getAll(whole.slice(1, first, count)));
+    EXPECT_THAT(keyHeadsAllToAll(forward, group, own, output,
+                                 {1, Shape{2, 2, 2, 2}}, {0, rows}),
+                FailsWith("3 key heads do not divide 8 query heads"));
   });
 }
 

@@ -66,6 +66,35 @@ TEST_F(MpiTest, ExchangesUnevenPiecesOfSeveralMessages) {
     EXPECT_EQ(received[peer], makePiece(peer, world.place));
 }
 
+TEST_F(MpiTest, HopArrivesWhileTheReceiverOnlyAdvancesIt) {
+  // Far more than any transport sends unasked.
+  auto whole = createMpiCommunicator(MPI_COMM_WORLD, patience);
+  auto makeBlock = [](int64_t from) {
+    return std::vector<int64_t>((from + 1) << 17, from + 1);
+  };
+  std::vector<int64_t> sent = makeBlock(world.place);
+  std::vector<int64_t> expected = makeBlock((world.place + 2) % 3);
+  std::vector<int64_t> received(expected.size());
+  ASSERT_THAT((*whole)->startShift(
+                  world, {std::as_bytes(std::span(sent)),
+                          std::as_writable_bytes(std::span(received))}),
+              Succeeds());
+  auto deadline = std::chrono::steady_clock::now() + patience;
+  while (received.back() == 0 && std::chrono::steady_clock::now() < deadline)
+    (*whole)->advanceShift();
+  EXPECT_EQ(received.back(), expected.back());
+  ASSERT_THAT((*whole)->finishShift(patience), Succeeds());
+  EXPECT_TRUE(received == expected);
+}
+
+TEST_F(MpiTest, HopThatNoOneJoinsTimesOut) {
+  if (world.place != 0)
+    return;
+  ASSERT_THAT(ranks->startShift(world, {}), Succeeds());
+  EXPECT_THAT(ranks->finishShift(Seconds(0.05)),
+              FailsWith("waiting for rank 2"));
+}
+
 TEST_F(MpiTest, CombinesFailuresAlikeOnAllRanks) {
   Status own = world.place == 1 ? success() : failure("no such file");
   EXPECT_EQ(*combineFailures(*ranks, world, own, patience),

@@ -3,6 +3,7 @@
 #ifndef SEQPAR_TEST_RUNTIME_SUPPORT_H
 #define SEQPAR_TEST_RUNTIME_SUPPORT_H
 
+#include "core/Exchanges.h"
 #include "core/Scalars.h"
 
 #include <gmock/gmock.h>
@@ -97,6 +98,14 @@ inline OwnedTensor makeRandom(DType dtype, const Shape &sizes, unsigned seed) {
   std::mt19937 generator(seed);
   std::normal_distribution<double> normal;
   return {dtype, sizes, [&](const Shape &) { return normal(generator); }};
+}
+
+inline Tensor getPiece(const Tensor &whole, Partition partition,
+                       int64_t place) {
+  int64_t offset = 0;
+  for (int64_t length : partition.lengths.first(place))
+    offset += length;
+  return whole.slice(partition.dim, offset, partition.lengths[place]);
 }
 
 inline Tensor swapDims(Tensor tensor, size_t a, size_t b) {

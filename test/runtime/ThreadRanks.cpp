@@ -46,27 +46,34 @@ public:
 
   Status exchange(const Group &group, std::span<const Transfer> transfers,
                   Seconds timeout) override {
-    std::unique_lock lock(mail.mutex);
+    EXPECT_FALSE(pendingHop);
     for (int64_t place = 0; place < group.size(); ++place)
       if (place != group.place)
-        mail.messages[{rank, group.ranks[place]}].emplace(
-            transfers[place].send.begin(), transfers[place].send.end());
-    mail.hasChanged.notify_all();
-
-    for (int64_t place = 0; place < group.size(); ++place) {
-      if (place == group.place)
-        continue;
-      auto &inbox = mail.messages[{group.ranks[place], rank}];
-      mail.hasChanged.wait_for(
-          lock, timeout, [&] { return !inbox.empty() || mail.abortReason; });
-      if (inbox.empty())
-        return failure(mail.abortReason.value_or("timed out"));
-      if (inbox.front().size() != transfers[place].receive.size())
-        return failure("a message has the wrong size");
-      std::ranges::copy(inbox.front(), transfers[place].receive.begin());
-      inbox.pop();
-    }
+        send(group.ranks[place], transfers[place].send);
+    for (int64_t place = 0; place < group.size(); ++place)
+      if (place != group.place)
+        SEQPAR_TRY(
+            receive(group.ranks[place], transfers[place].receive, timeout));
     return success();
+  }
+
+  /// The hop happens as late as it may, so that work which touches its buffers
+  /// goes wrong.
+  Status startShift(const Group &group, const Transfer &hop) override {
+    EXPECT_FALSE(pendingHop);
+    std::ranges::fill(hop.receive, std::byte{0xff});
+    pendingHop = {group, hop};
+    return success();
+  }
+
+  Status finishShift(Seconds timeout) override {
+    if (!pendingHop)
+      return failure("no hop has begun");
+    auto [group, hop] = *pendingHop;
+    pendingHop.reset();
+    send(group.ranks[(group.place + 1) % group.size()], hop.send);
+    return receive(group.ranks[(group.place + group.size() - 1) % group.size()],
+                   hop.receive, timeout);
   }
 
   void abort(const std::string &reason) override {
@@ -76,6 +83,27 @@ public:
   }
 
 private:
+  void send(int peer, std::span<const std::byte> bytes) {
+    std::scoped_lock lock(mail.mutex);
+    mail.messages[{rank, peer}].emplace(bytes.begin(), bytes.end());
+    mail.hasChanged.notify_all();
+  }
+
+  Status receive(int peer, std::span<std::byte> bytes, Seconds timeout) {
+    std::unique_lock lock(mail.mutex);
+    auto &inbox = mail.messages[{peer, rank}];
+    mail.hasChanged.wait_for(
+        lock, timeout, [&] { return !inbox.empty() || mail.abortReason; });
+    if (inbox.empty())
+      return failure(mail.abortReason.value_or("timed out"));
+    if (inbox.front().size() != bytes.size())
+      return failure("a message has the wrong size");
+    std::ranges::copy(inbox.front(), bytes.begin());
+    inbox.pop();
+    return success();
+  }
+
+  std::optional<std::pair<Group, Transfer>> pendingHop;
   Mailboxes &mail;
   int rank;
   int count;
@@ -100,8 +128,19 @@ void runtime::runOnContexts(
     const std::function<void(Context &, int rank)> &body) {
   runOnRanks(program.manifest.mesh.getNumRanks(), [&](Communicator &ranks) {
     CpuDevice device(1);
+    device.poisonMemory();
     auto context = Context::create(program, {}, ranks, device, {Seconds(60)});
     ASSERT_THAT(context, Succeeds());
     body(**context, ranks.getRank());
+  });
+}
+
+void runtime::runOnGroup(int size, const RankBody &body) {
+  Program program;
+  program.manifest.device = "cpu";
+  program.manifest.mesh = {{{"ranks", size}}};
+  runOnContexts(program, [&](Context &context, int) {
+    Forward forward(context, 0);
+    body(forward, context.getGroup(0x1));
   });
 }

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_TEST_RUNTIME_THREADRANKS_H
 #define SEQPAR_TEST_RUNTIME_THREADRANKS_H
 
-#include "core/Context.h"
+#include "core/Forward.h"
 
 namespace seqpar::runtime {
 
@@ -14,6 +14,11 @@ void runOnRanks(int count, const std::function<void(Communicator &)> &body);
 /// Runs `body` on each rank of the program's mesh, with a CPU device.
 void runOnContexts(const Program &program,
                    const std::function<void(Context &, int rank)> &body);
+
+using RankBody = std::function<void(Forward &, const Group &)>;
+
+/// Runs `body` inside a forward, on each rank of a mesh of one axis.
+void runOnGroup(int size, const RankBody &body);
 
 } // namespace seqpar::runtime
 

@@ -6,6 +6,7 @@
 #include "Report.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 
 using namespace seqpar;
@@ -186,5 +187,7 @@ Outcome Runner::run(const std::string &artifact) {
 Outcome run::runForwards(const Options &options, const std::string &artifact,
                          Communicator &work, Communicator &control,
                          Device &device) {
+  if (std::getenv("SEQPAR_POISON_MEMORY"))
+    device.poisonMemory();
   return Runner(options, work, control, device).run(artifact);
 }

@@ -27,8 +27,7 @@ Status run::writeReport(const std::string &path,
            {"all_to_all", traffic.allToAll},
            {"all_gather", traffic.allGather},
            {"all_reduce", traffic.allReduce},
-           // No op makes ring hops yet.
-           {"shift", 0}}}});
+           {"shift", traffic.shift}}}});
   // A message can quote a file name that is not Unicode.
   std::string text =
       Json{{"calls", list}}.dump(2, ' ', false, Json::error_handler_t::replace);

@@ -24,6 +24,9 @@ namespace seqpar {
 /// Fails unless all axes of `group` are in the mesh around `op`.
 llvm::LogicalResult verifyGroup(mlir::Operation *op, AxesAttr group);
 
+/// Returns the alignment of the module around `op`, if that is in even mode.
+std::optional<int64_t> getAlignment(mlir::Operation *op);
+
 /// The names under which an entry's arguments and results stand in files.
 std::string getArgumentName(mlir::FunctionOpInterface entry, unsigned index);
 std::string getResultName(mlir::FunctionOpInterface entry, unsigned index);

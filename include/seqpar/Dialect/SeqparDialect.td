@@ -19,6 +19,7 @@ def Seqpar_Dialect : Dialect {
     | Attribute | On | Meaning |
     |---|---|---|
     | `seqpar.mesh = #seqpar.mesh<...>` | The module | The ranks |
+    | `seqpar.alignment = 64` | The module | Even mode: the caller pads rows to a multiple of 64, and wants equal shards |
     | `seqpar.name = "x"` | An argument or result | Its name in files and errors. The default is `arg0`, `result0` and so on |
     | `seqpar.replicated` | An argument | All ranks pass the same value |
     | `seqpar.replicated = #seqpar.axes<...>` | An argument | The ranks of each such group do |
@@ -36,6 +37,8 @@ def Seqpar_Dialect : Dialect {
   let hasRegionResultAttrVerify = 1;
 
   let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral alignmentAttrName =
+        "seqpar.alignment";
     static constexpr ::llvm::StringLiteral meshAttrName = "seqpar.mesh";
     static constexpr ::llvm::StringLiteral nameAttrName = "seqpar.name";
     static constexpr ::llvm::StringLiteral noHoistAttrName = "seqpar.no_hoist";
@@ -90,6 +93,9 @@ def Seqpar_MeshAttr : AttrDef<Seqpar_Dialect, "Mesh"> {
 
     /// Returns the position of the axis `name`, or the number of axes.
     size_t getPosition(::llvm::StringRef name) const;
+
+    /// Returns the number of ranks in `group`, if all of its axes are bound.
+    std::optional<int64_t> getGroupSize(AxesAttr group) const;
   }];
 }
 

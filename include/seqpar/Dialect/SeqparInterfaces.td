@@ -1,4 +1,4 @@
-//===- SeqparInterfaces.td - What ops over a group share ---*- tablegen -*-===//
+//===- SeqparInterfaces.td - What several ops share ---------*- tablegen -*-===//
 
 #ifndef SEQPAR_DIALECT_SEQPARINTERFACES_TD
 #define SEQPAR_DIALECT_SEQPARINTERFACES_TD
@@ -26,6 +26,24 @@ def Seqpar_CollectiveOpInterface
     the communication resource, so that no generic pass moves, merges or drops
     it.
   }];
+}
+
+def Seqpar_AttentionOpInterface : OpInterface<"AttentionOpInterface"> {
+  let cppNamespace = "::seqpar";
+  let description = [{
+    An attention on tensors, with the constraints that `seqpar.attention` lists.
+  }];
+  defvar tensor = "::mlir::TypedValue<::mlir::RankedTensorType>";
+  let methods = [
+    InterfaceMethod<"", "::seqpar::Layout", "getLayout">,
+    InterfaceMethod<"", tensor, "getQuery">,
+    InterfaceMethod<"", tensor, "getKey">,
+    InterfaceMethod<"", tensor, "getValue">,
+    InterfaceMethod<"Returns null if there are none.", tensor, "getDocuments">,
+    InterfaceMethod<"Returns null if there is none.", tensor, "getKeyMask">,
+    InterfaceMethod<"Returns null for the default.", "::mlir::FloatAttr",
+                    "getScaleAttr">
+  ];
 }
 
 #endif // SEQPAR_DIALECT_SEQPARINTERFACES_TD

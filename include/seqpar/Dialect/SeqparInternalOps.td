@@ -56,6 +56,35 @@ def Seqpar_YieldOp
 }
 
 //===----------------------------------------------------------------------===//
+// Steps of parallel attention
+//===----------------------------------------------------------------------===//
+
+def Seqpar_KeyHeadsAllToAllOp
+    : Seqpar_TwoDimExchangeOp<"key_heads_all_to_all"> {
+  let summary = "Internal: sends each rank the key heads that it reads";
+  let description = [{
+    An `all_to_all` of keys or values whose `split` lengths are those of the
+    query heads. Two ranks may get the same key head.
+  }];
+}
+
+def Seqpar_RingAttentionOp : Seqpar_AttentionOpBase<"ring_attention",
+    [Seqpar_Collective, Seqpar_LengthsOverGroup<"queryRows">,
+     Seqpar_LengthsOverGroup<"keyRows">],
+    (ins Seqpar_AxesAttr:$group, Seqpar_LengthsType:$queryRows,
+         Seqpar_LengthsType:$keyRows, Index:$firstHead, Index:$queryHeads,
+         Index:$keyHeads),
+    "`over` $group `rows` $queryRows" # Seqpar_ImpliedType<"queryRows">.format #
+    "`,` $keyRows" # Seqpar_ImpliedType<"keyRows">.format #
+    "`from_head` $firstHead `of` $queryHeads `,` $keyHeads"> {
+  let summary = "Internal: attention of some heads, over the rows of a ring";
+  let description = [{
+    The query has some of `queryHeads`, from `firstHead` on. Key and value have
+    those of `keyHeads` that these read. The group may be this rank alone.
+  }];
+}
+
+//===----------------------------------------------------------------------===//
 // Run-time checks
 //===----------------------------------------------------------------------===//
 
@@ -70,6 +99,19 @@ def Seqpar_CheckEqualOp : Seqpar_Op<"check_equal", [
                        StrAttr:$label);
   let assemblyFormat = "$values `over` $group" #
       Seqpar_ImpliedType<"values">.format # "`as` $label attr-dict";
+}
+
+def Seqpar_CheckEvenOp : Seqpar_Op<"check_even", [
+    MemoryEffects<[MemWrite]>, Seqpar_GroupOpInterface,
+    Seqpar_LengthsOverGroup<"shares">]> {
+  let summary = "Internal: fails the forward unless all shares are equal";
+  let description = [{
+    What even mode asks of the rows or the `heads` of a parallel attention.
+  }];
+  let arguments = (ins Seqpar_LengthsType:$shares, Seqpar_AxesAttr:$group,
+                       UnitAttr:$heads, StrAttr:$label);
+  let assemblyFormat = "(`heads` $heads^)? $shares `over` $group" #
+      Seqpar_ImpliedType<"shares">.format # "`as` $label attr-dict";
 }
 
 def Seqpar_CheckOp : Seqpar_Op<"check", [MemoryEffects<[MemWrite]>]> {
@@ -139,7 +181,7 @@ def Seqpar_BufferSplitOp
 def Seqpar_BufferAllGatherOp
     : Seqpar_BufferOneDimOp<"all_gather", [Seqpar_Collective]>;
 
-def Seqpar_BufferAllToAllOp : Seqpar_BufferOp<"all_to_all", [
+class Seqpar_BufferTwoDimOp<string mnemonic> : Seqpar_BufferOp<mnemonic, [
     Seqpar_Collective, Seqpar_LengthsOverGroup<"splitLengths">,
     Seqpar_LengthsOverGroup<"concatLengths">]> {
   let arguments = (ins Seqpar_Input:$input, Seqpar_Output:$output,
@@ -150,22 +192,41 @@ def Seqpar_BufferAllToAllOp : Seqpar_BufferOp<"all_to_all", [
   let hasVerifier = 1;
 }
 
+def Seqpar_BufferAllToAllOp : Seqpar_BufferTwoDimOp<"all_to_all">;
+
+def Seqpar_BufferKeyHeadsAllToAllOp
+    : Seqpar_BufferTwoDimOp<"key_heads_all_to_all">;
+
 def Seqpar_BufferAllReduceOp : Seqpar_BufferOp<"all_reduce",
     [Seqpar_Collective, AllElementTypesMatch<["input", "output"]>]> {
   let arguments = (ins Seqpar_Reduction:$reduction, Seqpar_Input:$input,
                        Seqpar_Output:$output, Seqpar_AxesAttr:$group);
 }
 
-def Seqpar_BufferAttentionOp : Seqpar_BufferOp<"attention",
-    [AllElementTypesMatch<["query", "key", "value", "output"]>]> {
+class Seqpar_BufferAttentionOpBase<string mnemonic, list<Trait> traits = [],
+                                   dag moreArguments = (ins)>
+    : Seqpar_BufferOp<mnemonic, traits # [
+        AttrSizedOperandSegments,
+        AllElementTypesMatch<["query", "key", "value", "output"]>]> {
   defvar heads = MemRefRankOf<[F32, BF16, F16], [4]>;
-  let arguments = (ins Seqpar_Layout:$layout,
-                       Arg<heads, "", [MemRead]>:$query,
-                       Arg<heads, "", [MemRead]>:$key,
-                       Arg<heads, "", [MemRead]>:$value,
-                       Arg<heads, "", [MemWrite]>:$output,
-                       OptionalAttr<F32Attr>:$scale);
+  let arguments = !con((ins
+      Seqpar_Layout:$layout, Arg<heads, "", [MemRead]>:$query,
+      Arg<heads, "", [MemRead]>:$key, Arg<heads, "", [MemRead]>:$value,
+      Arg<Optional<MemRefRankOf<[I32], [1]>>, "", [MemRead]>:$documents,
+      Arg<Optional<MemRefRankOf<[I1], [2]>>, "", [MemRead]>:$keyMask,
+      Arg<heads, "", [MemWrite]>:$output,
+      UnitAttr:$causal, OptionalAttr<F32Attr>:$scale), moreArguments);
 }
+
+def Seqpar_BufferAttentionOp : Seqpar_BufferAttentionOpBase<"attention">;
+
+def Seqpar_BufferRingAttentionOp : Seqpar_BufferAttentionOpBase<
+    "ring_attention",
+    [Seqpar_Collective, Seqpar_LengthsOverGroup<"queryRows">,
+     Seqpar_LengthsOverGroup<"keyRows">],
+    (ins Seqpar_AxesAttr:$group, Seqpar_LengthsType:$queryRows,
+         Seqpar_LengthsType:$keyRows, Index:$firstHead, Index:$queryHeads,
+         Index:$keyHeads)>;
 
 def Seqpar_BufferParameterOp
     : Seqpar_ParameterOpBase<"buffer.parameter", Seqpar_Buffer> {

@@ -35,6 +35,8 @@ def Seqpar_Dim : ConfinedAttr<I64Attr, [IntNonNegative]>;
 def Seqpar_Number : AnyTypeOf<[AnyInteger, Index, AnyFloat]>;
 def Seqpar_Tensor : RankedTensorOf<[Seqpar_Number]>;
 def Seqpar_Buffer : MemRefOf<[Seqpar_Number]>;
-def Seqpar_Heads : TensorRankOf<[F32, BF16, F16], [4]>;
+class Seqpar_TensorOfRank<list<Type> types, int rank>
+    : RankedTensorOf<types, [HasAnyRankOfPred<[rank]>], rank # "D tensor">;
+def Seqpar_Heads : Seqpar_TensorOfRank<[F32, BF16, F16], 4>;
 
 #endif // SEQPAR_DIALECT_SEQPAROPBASE_TD

@@ -32,6 +32,8 @@ struct PlanAgreement {
   AxesAttr group;
   mlir::Value condition;
   mlir::StringAttr label;
+  /// Whether the values are shares, which even mode wants equal.
+  bool isEven = false;
 };
 
 /// Where an attention layout puts each dimension.

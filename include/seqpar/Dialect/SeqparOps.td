@@ -92,6 +92,17 @@ def Seqpar_LengthOp : Seqpar_ReadLengthsOp<"length"> {
   }];
 }
 
+def Seqpar_OffsetOp : Seqpar_ReadLengthsOp<"offset"> {
+  let summary = "The sum of the entries before this rank's";
+  let description = [{
+    This is the global position of this rank's first row.
+
+    ```mlir
+    %first = seqpar.offset %l over <ring, ulysses>
+    ```
+  }];
+}
+
 def Seqpar_TotalLengthOp : Seqpar_ReadLengthsOp<"total_length"> {
   let summary = "The sum of a list of lengths";
   let description = [{
@@ -108,7 +119,9 @@ def Seqpar_PlanOp
     Each of `lengths` gives one result, as `gather_lengths` would. Each of
     `agree` is compared within its own group, among the ranks on which its
     condition holds. If any differs, the forward fails on all ranks of the plan
-    with one message, which quotes the label.
+    with one message, which quotes the label. If `even` precedes `as`, the
+    values are shares of a whole, and the message also says whether the size of
+    the group divides their sum.
 
     ```mlir
     %rows = seqpar.plan first over <data, ulysses>
@@ -132,13 +145,14 @@ def Seqpar_PlanOp
     Seqpar_AxesAttr:$group,
     TypedArrayAttrBase<Seqpar_AxesAttr, "groups">:$valueGroups,
     StrArrayAttr:$labels,
-    DenseBoolArrayAttr:$isConditional);
+    DenseBoolArrayAttr:$isConditional,
+    DenseBoolArrayAttr:$isEven);
   let results = (outs Variadic<Seqpar_LengthsType>:$lists);
   let assemblyFormat = [{
     (`first` $first^)? `over` $group ``
     custom<PlanLengths>($lengths, type($lists)) ``
     custom<PlanAgreements>($values, type($values), $conditions, $valueGroups,
-                           $labels, $isConditional)
+                           $labels, $isConditional, $isEven)
     attr-dict
   }];
   let builders = [
@@ -196,10 +210,25 @@ def Seqpar_AllGatherOp
   }];
 }
 
-def Seqpar_AllToAllOp : Seqpar_Op<"all_to_all", [
+class Seqpar_TwoDimExchangeOp<string mnemonic> : Seqpar_Op<mnemonic, [
     Seqpar_Collective, Seqpar_ReifiesShape,
     Seqpar_LengthsOverGroup<"splitLengths">,
     Seqpar_LengthsOverGroup<"concatLengths">]> {
+  let arguments = (ins Seqpar_Tensor:$input, Seqpar_AxesAttr:$group,
+                       Seqpar_Dim:$splitDim, Seqpar_LengthsType:$splitLengths,
+                       Seqpar_Dim:$concatDim,
+                       Seqpar_LengthsType:$concatLengths);
+  let results = (outs Seqpar_Tensor:$result);
+  let assemblyFormat = "$input `over` $group "
+      "`split` $splitDim `by` $splitLengths" #
+      Seqpar_ImpliedType<"splitLengths">.format #
+      "`concat` $concatDim `by` $concatLengths" #
+      Seqpar_ImpliedType<"concatLengths">.format #
+      "attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Seqpar_AllToAllOp : Seqpar_TwoDimExchangeOp<"all_to_all"> {
   let summary = "Trades one sharded dimension for another";
   let description = [{
     Cuts the `split` dimension by its lengths and sends piece j to rank j. Joins
@@ -216,18 +245,6 @@ def Seqpar_AllToAllOp : Seqpar_Op<"all_to_all", [
       length equals its dimension, or the forward fails.
     - The group agrees on the other dimensions.
   }];
-  let arguments = (ins Seqpar_Tensor:$input, Seqpar_AxesAttr:$group,
-                       Seqpar_Dim:$splitDim, Seqpar_LengthsType:$splitLengths,
-                       Seqpar_Dim:$concatDim,
-                       Seqpar_LengthsType:$concatLengths);
-  let results = (outs Seqpar_Tensor:$result);
-  let assemblyFormat = "$input `over` $group "
-      "`split` $splitDim `by` $splitLengths" #
-      Seqpar_ImpliedType<"splitLengths">.format #
-      "`concat` $concatDim `by` $concatLengths" #
-      Seqpar_ImpliedType<"concatLengths">.format #
-      "attr-dict `:` type($input) `->` type($result)";
-  let hasVerifier = 1;
 }
 
 def Seqpar_AllReduceOp : Seqpar_Op<"all_reduce", [
@@ -256,18 +273,49 @@ def Seqpar_AllReduceOp : Seqpar_Op<"all_reduce", [
 // Attention and parameters
 //===----------------------------------------------------------------------===//
 
-def Seqpar_AttentionOp : Seqpar_Op<"attention", [
-    Pure, Seqpar_ReifiesShape,
-    AllElementTypesMatch<["query", "key", "value", "result"]>]> {
+class Seqpar_AttentionOpBase<string mnemonic, list<Trait> traits,
+                             dag moreArguments = (ins), string clauses = "">
+    : Seqpar_Op<mnemonic, traits # [
+        Seqpar_AttentionOpInterface, AttrSizedOperandSegments,
+        Seqpar_ReifiesShape,
+        AllElementTypesMatch<["query", "key", "value", "result"]>]> {
+  let arguments = !con((ins
+      Seqpar_Layout:$layout,
+      Seqpar_Heads:$query, Seqpar_Heads:$key, Seqpar_Heads:$value,
+      Optional<Seqpar_TensorOfRank<[I32], 1>>:$documents,
+      Optional<Seqpar_TensorOfRank<[I1], 2>>:$keyMask,
+      UnitAttr:$causal, OptionalAttr<F32Attr>:$scale), moreArguments);
+  let results = (outs Seqpar_Heads:$result);
+  let assemblyFormat = "$layout $query `,` $key `,` $value " # clauses # [{
+    oilist(`causal` $causal
+           | `documents` `(` $documents `:` type($documents) `)`
+           | `key_mask` `(` $keyMask `:` type($keyMask) `)`)
+    attr-dict `:` type($query) `,` type($key) `,` type($value) `->`
+    type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Seqpar_AttentionOp : Seqpar_AttentionOpBase<"attention",
+    [NoMemoryEffect, ConditionallySpeculatable]> {
   let summary = "Fused attention on this rank's operands";
   let description = [{
     Computes `softmax(scale * query * key^T) * value` for each sample and head,
     accumulating in f32. The layout orders batch (b), rows (s), heads (h) and
     head size (d) in all operands: `bshd`, `sbhd` or `bhsd`. `scale` defaults to
-    1 / sqrt(head size). Without keys, the result is zero.
+    1 / sqrt(head size).
+
+    A query sees the keys that all of the masks allow, and gives zeros if there
+    are none. A key that it does not see has no effect, even if it holds a NaN.
+
+    | Mask | Query i sees key j if |
+    |---|---|
+    | `causal` | j <= i |
+    | `documents(%d : tensor<?xi32>)` | `%d[n] <= i, j < %d[n + 1]` for some n |
+    | `key_mask(%m : tensor<?x?xi1>)` | `%m[sample, j]` |
 
     ```mlir
-    %o = seqpar.attention bshd %q, %k, %v {scale = 0.1 : f32}
+    %o = seqpar.attention bshd %q, %k, %v causal {scale = 0.1 : f32}
         : tensor<1x?x6x8xf32>, tensor<1x?x2x8xf32>, tensor<1x?x2x8xf32>
         -> tensor<1x?x6x8xf32>
     ```
@@ -277,16 +325,50 @@ def Seqpar_AttentionOp : Seqpar_Op<"attention", [
     - Key heads divide query heads. Query head h reads key and value head
       `h / (query heads / key heads)`.
     - The result has the query's shape, with the value's head size.
+    - With `documents`, there are as many keys as queries, and the offsets run
+      from 0 to that number without decreasing, or the forward fails.
+    - The key mask is [batch, keys].
   }];
-  let arguments = (ins Seqpar_Layout:$layout, Seqpar_Heads:$query,
-                       Seqpar_Heads:$key, Seqpar_Heads:$value,
-                       OptionalAttr<F32Attr>:$scale);
-  let results = (outs Seqpar_Heads:$result);
-  let assemblyFormat = [{
-    $layout $query `,` $key `,` $value attr-dict `:`
-    type($query) `,` type($key) `,` type($value) `->` type($result)
+  let extraClassDeclaration = [{
+    ::mlir::Speculation::Speculatability getSpeculatability() {
+      return getDocuments() ? ::mlir::Speculation::NotSpeculatable
+                            : ::mlir::Speculation::Speculatable;
+    }
   }];
-  let hasVerifier = 1;
+}
+
+def Seqpar_ParallelAttentionOp : Seqpar_AttentionOpBase<"parallel_attention",
+    [Seqpar_Collective],
+    (ins OptionalAttr<Seqpar_AxesAttr>:$ulysses,
+         OptionalAttr<Seqpar_AxesAttr>:$ring),
+    "(`ulysses` $ulysses^)? (`ring` $ring^)?"> {
+  let summary = "This rank's rows of attention over the rows of all ranks";
+  let description = [{
+    As `seqpar.attention` on the operands of the group `<ring, ulysses>`, joined
+    along their rows in the group's order. Positions are global. The Ulysses
+    group trades rows for heads, and the ring passes keys and values around.
+    Either clause may be left out.
+
+    ```mlir
+    %o = seqpar.parallel_attention bshd %q, %k, %v ulysses <u> ring <r> causal
+        : tensor<1x?x6x8xf32>, tensor<1x?x2x8xf32>, tensor<1x?x2x8xf32>
+        -> tensor<1x?x6x8xf32>
+    ```
+
+    - The two clauses share no axis.
+    - The group agrees on all dimensions but the rows. The plan checks that.
+    - The group passes the same `documents`. The key mask is for this rank's
+      keys.
+    - In even mode, the size of the group divides the alignment, the Ulysses
+      size divides the query heads, and all shards are equal.
+  }];
+  let extraClassDeclaration = [{
+    /// The group of a clause that is left out is this rank alone.
+    AxesAttr getUlyssesGroup();
+    AxesAttr getRingGroup();
+    /// The axes of the ring, and then those of Ulysses.
+    AxesAttr getGroup();
+  }];
 }
 
 class Seqpar_ParameterOpBase<string mnemonic, Type resultType>

@@ -10,11 +10,27 @@ def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
   let description = [{
     The sizes go to the axes in the mesh's order. An axis that is `?` and gets
     none becomes 1. An axis that has a size must be given that size, or none.
+
+    In even mode, degrees that cannot give equal shards are refused, with
+    degrees that would.
   }];
   let options = [
     ListOption<"sizes", "sizes", "int64_t", "The sizes of the first axes">
   ];
   let dependentDialects = ["::seqpar::SeqparDialect"];
+}
+
+def ExpandAttentionPass : Pass<"seqpar-expand-attention", "::mlir::ModuleOp"> {
+  let summary = "Turn parallel attention into exchanges and local or ring attention";
+  let description = [{
+    The lengths are gathered at each attention, for `--seqpar-hoist-lengths` to
+    move into the plan. The mesh may be unbound; if it is bound, a group of one
+    rank gets no exchanges.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
+    "::seqpar::SeqparDialect"
+  ];
 }
 
 def CheckCollectivesPass

@@ -49,6 +49,10 @@ public:
                               builder.query("seqparGroupRank", getGroup()))};
   }
 
+  Values lower(OffsetOp) {
+    return {builder.query("seqparOffset", {getGroup(), getList(0)})};
+  }
+
   Values lower(TotalLengthOp) {
     return {builder.query("seqparTotalLength", {getGroup(), getList(0)})};
   }
@@ -66,6 +70,12 @@ public:
   Values lower(CheckEqualOp check) {
     return call("seqparCheckEqual", {builder.getSite(), getGroup(), getList(0),
                                      builder.getString(check.getLabel())});
+  }
+
+  Values lower(CheckEvenOp check) {
+    // The label has the location.
+    return call("seqparCheckEven",
+                {getGroup(), getList(0), builder.getString(check.getLabel())});
   }
 
   Values lower(CheckOp check) {
@@ -88,10 +98,9 @@ public:
     return exchange("seqparAllGather", {getWord(gather.getDim()), getList(2)});
   }
 
-  Values lower(BufferAllToAllOp trade) {
-    return exchange("seqparAllToAll",
-                    {getWord(trade.getSplitDim()), getList(2),
-                     getWord(trade.getConcatDim()), getList(3)});
+  Values lower(BufferAllToAllOp it) { return trade("seqparAllToAll", it); }
+  Values lower(BufferKeyHeadsAllToAllOp it) {
+    return trade("seqparKeyHeadsAllToAll", it);
   }
 
   Values lower(BufferAllReduceOp reduce) {
@@ -106,6 +115,7 @@ public:
   }
 
   Values lower(BufferAttentionOp attention);
+  Values lower(BufferRingAttentionOp ring);
   Values lower(BufferParameterOp parameter);
   Values lower(LaunchOp launch);
   Values lower(memref::AllocOp alloc);
@@ -151,6 +161,14 @@ private:
     return call(name, arguments);
   }
 
+  template <typename TradeOp>
+  Values trade(StringRef name, TradeOp it) {
+    return exchange(name, {getWord(it.getSplitDim()), getList(2),
+                           getWord(it.getConcatDim()), getList(3)});
+  }
+
+  template <typename AttentionOp>
+  Values getAttentionArguments(AttentionOp attention);
   void failUnless(Value condition, StringRef message, ValueRange details);
   Value toPlanWord(Value value);
   func::FuncOp getKernelAdapter(LaunchOp launch);
@@ -197,10 +215,12 @@ Values OpLowering::lower(PlanOp plan) {
   for (const PlanLength &item : plan.getLengthItems())
     addItem(SeqparPlanLength,
             {item.length, item.group, {}, builder.getStringAttr("")});
-  for (const PlanAgreement &item : plan.getAgreementItems())
-    addItem(isa<FloatType>(item.value.getType()) ? SeqparPlanFloat
-                                                 : SeqparPlanInteger,
-            item);
+  for (const PlanAgreement &item : plan.getAgreementItems()) {
+    if (isa<FloatType>(item.value.getType()))
+      addItem(SeqparPlanFloat, item);
+    else
+      addItem(item.isEven ? SeqparPlanEvenShare : SeqparPlanInteger, item);
+  }
 
   size_t count = plan.getNumResults();
   Value lists = builder.reserveWords(count);
@@ -234,16 +254,41 @@ Values OpLowering::lower(MapLengthsOp map) {
   return {list};
 }
 
-Values OpLowering::lower(BufferAttentionOp attention) {
+/// Returns the arguments of `seqparMaskedAttention`.
+template <typename AttentionOp>
+Values OpLowering::getAttentionArguments(AttentionOp attention) {
   AttentionDims dims(attention.getLayout());
   std::array order{dims.batch, dims.rows, dims.heads, dims.channels};
-  Value scale = LLVM::ZeroOp::create(builder, builder.getPointerType());
-  if (FloatAttr given = attention.getScaleAttr())
-    scale =
-        builder.spill(arith::ConstantOp::create(builder, given).getResult());
-  return call("seqparAttention",
-              {getSite(), getView(0, order), getView(1, order),
-               getView(2, order), getView(3, order), scale});
+  Values arguments{getSite()};
+  for (Value buffer : {attention.getQuery(), attention.getKey(),
+                       attention.getValue(), attention.getOutput()})
+    arguments.push_back(builder.describe(buffer, order));
+
+  Value null = LLVM::ZeroOp::create(builder, builder.getPointerType());
+  FloatAttr scale = attention.getScaleAttr();
+  arguments.push_back(
+      scale
+          ? builder.spill(arith::ConstantOp::create(builder, scale).getResult())
+          : null);
+  auto describe = [&](Value mask) {
+    return mask ? builder.describe(mask) : null;
+  };
+  arguments.push_back(builder.spill({getWord(attention.getCausal()),
+                                     describe(attention.getDocuments()),
+                                     describe(attention.getKeyMask())}));
+  return arguments;
+}
+
+Values OpLowering::lower(BufferAttentionOp attention) {
+  return call("seqparMaskedAttention", getAttentionArguments(attention));
+}
+
+Values OpLowering::lower(BufferRingAttentionOp ring) {
+  Values arguments = getAttentionArguments(ring);
+  arguments.push_back(builder.spill(
+      {getGroup(), ring.getQueryRows(), ring.getKeyRows(), ring.getFirstHead(),
+       ring.getQueryHeads(), ring.getKeyHeads()}));
+  return call("seqparRingAttention", arguments);
 }
 
 Values OpLowering::lower(BufferParameterOp parameter) {
@@ -326,11 +371,12 @@ static LogicalResult verifyBuffers(Operation *op) {
 
 LogicalResult seqpar::lowerOp(RuntimeBuilder &builder, Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<RankOp, SizeOp, SplitLengthsOp, GatherLengthsOp, LengthOp,
-            TotalLengthOp, PlanOp, MapLengthsOp, RegroupLengthsOp, CheckEqualOp,
-            CheckOp, GuardOp, OverwriteOp, BufferSplitOp, BufferAllGatherOp,
-            BufferAllToAllOp, BufferAllReduceOp, BufferMatmulOp,
-            BufferAttentionOp, BufferParameterOp, LaunchOp, memref::AllocOp,
+      .Case<RankOp, SizeOp, SplitLengthsOp, GatherLengthsOp, LengthOp, OffsetOp,
+            CheckEvenOp, TotalLengthOp, PlanOp, MapLengthsOp, RegroupLengthsOp,
+            CheckEqualOp, CheckOp, GuardOp, OverwriteOp, BufferSplitOp,
+            BufferAllGatherOp, BufferAllToAllOp, BufferAllReduceOp,
+            BufferMatmulOp, BufferAttentionOp, BufferKeyHeadsAllToAllOp,
+            BufferRingAttentionOp, BufferParameterOp, LaunchOp, memref::AllocOp,
             memref::DeallocOp, memref::CopyOp>([&](auto typed) {
         if (failed(verifyBuffers(op)))
           return failure();

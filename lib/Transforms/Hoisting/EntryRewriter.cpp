@@ -70,14 +70,25 @@ private:
   void visitOp(Operation *op, const Scope &scope);
   void visitGather(GatherLengthsOp gather, const Scope &scope);
   void visitCall(func::CallOp call, Scope scope);
-  void visitExchange(Operation *op, ArrayRef<uint64_t> shardedDims,
-                     const Scope &scope);
+  void visitRing(RingAttentionOp ring, const Scope &scope);
+  void visitCheckEven(CheckEvenOp check, const Scope &scope);
 
+  /// Has the group of `op` agree on the dimensions of `tensor` but `sharded`.
+  void requireDims(GroupOpInterface op, Value tensor,
+                   ArrayRef<uint64_t> sharded, const Scope &scope,
+                   StringRef role = {});
   void requireAgreement(LengthExpr value, GroupOpInterface op,
                         const Twine &what, const Scope &scope);
   bool runsAlike(GroupOpInterface op) const {
     AxisMask axes = variance.control.at(op->getBlock()).getAxes();
     return (axes & exprs.getMask(op.getGroup())) == 0;
+  }
+
+  /// A plan compares only the ranks whose condition holds, which is too few for
+  /// an op that some of its group run alone.
+  bool canFirstPlanJudge(LengthExpr value, GroupOpInterface op,
+                         const Scope &scope) const {
+    return value->isLocalAtEntry() && !scope.dependsOnData && runsAlike(op);
   }
 
   bool isInner(LengthExpr expr) const {
@@ -152,10 +163,9 @@ void FrameRewriter::requireAgreement(LengthExpr value, GroupOpInterface op,
         describeArgumentFact(cast<BlockArgument>(value->value), value->slot) +
         " (" + label + ")";
   auto labelAttr = StringAttr::get(op.getContext(), label);
-  // A plan compares only the ranks whose condition holds, which is too few for
-  // an op that some of its group run alone.
-  if (value->isLocalAtEntry() && !scope.dependsOnData && runsAlike(op)) {
-    contract.agreements.try_emplace({value, group, scope.condition}, labelAttr);
+  if (canFirstPlanJudge(value, op, scope)) {
+    contract.agreements.try_emplace({value, group, scope.condition},
+                                    Wording{labelAttr});
     return;
   }
 
@@ -177,6 +187,9 @@ void FrameRewriter::explainStay(Operation *op, StringRef reason) {
     if (!state.communicating.contains(callee->function))
       return;
     subject = "the gathers of this callee stay: ";
+  } else if (isa<ParallelAttentionOp>(op)) {
+    subject = "the gathers of this attention stay: ";
+    reason = "--seqpar-expand-attention has not run";
   } else if (!isa<GatherLengthsOp>(op)) {
     return;
   }
@@ -212,10 +225,10 @@ void FrameRewriter::visitCall(func::CallOp call, Scope scope) {
     needs = FrameRewriter(state, *callee)
                 .rewriteCallee({scope.dependsOnData, scope.isPinned});
 
-  for (auto [agreement, label] : needs.agreements) {
+  for (auto [agreement, wording] : needs.agreements) {
     auto [value, group, condition] = agreement;
     contract.agreements.try_emplace(
-        {value, group, exprs.both(scope.condition, condition)}, label);
+        {value, group, exprs.both(scope.condition, condition)}, wording);
   }
   if (!needs.callee)
     return;
@@ -227,15 +240,40 @@ void FrameRewriter::visitCall(func::CallOp call, Scope scope) {
         provide({key.first, key.second}, call, replaced));
 }
 
-void FrameRewriter::visitExchange(Operation *op, ArrayRef<uint64_t> shardedDims,
-                                  const Scope &scope) {
-  auto exchange = cast<GroupOpInterface>(op);
-  const ValueVariance &input = variance.values.at(op->getOperand(0));
-  AxisMask axes = exprs.getMask(exchange.getGroup());
-  for (auto [dim, size] : llvm::enumerate(frame.getFacts(op->getResult(0))))
-    if (!llvm::is_contained(shardedDims, dim) &&
-        (input.dims[dim].getAxes() & axes) != 0)
-      requireAgreement(size, exchange, "dimension " + Twine(dim), scope);
+void FrameRewriter::requireDims(GroupOpInterface op, Value tensor,
+                                ArrayRef<uint64_t> sharded, const Scope &scope,
+                                StringRef role) {
+  const ValueVariance &differences = variance.values.at(tensor);
+  AxisMask axes = exprs.getMask(op.getGroup());
+  // The type of the result may say more than that of the operand.
+  Value known = isa<AttentionOpInterface, KeyHeadsAllToAllOp>(*op)
+                    ? tensor
+                    : op->getResult(0);
+  for (auto [dim, size] : llvm::enumerate(frame.getFacts(known)))
+    if (!llvm::is_contained(sharded, dim) &&
+        (differences.dims[dim].getAxes() & axes) != 0)
+      requireAgreement(size, op, "dimension " + Twine(dim) + role, scope);
+}
+
+void FrameRewriter::visitRing(RingAttentionOp ring, const Scope &scope) {
+  AttentionDims dims(ring.getLayout());
+  // This rank's heads follow from the numbers of all.
+  SmallVector<uint64_t, 2> sharded{dims.rows, dims.heads};
+  requireDims(ring, ring.getKey(), sharded, scope, " of the key");
+  requireDims(ring, ring.getValue(), sharded, scope, " of the value");
+  for (auto [heads, what] : {std::pair(ring.getQueryHeads(), "the query heads"),
+                             std::pair(ring.getKeyHeads(), "the key heads")})
+    requireAgreement(frame.getFacts(heads).front(), ring, what, scope);
+}
+
+/// The op fails only its own group, and beyond recovery, so the first plan
+/// judges ahead of it where it can.
+void FrameRewriter::visitCheckEven(CheckEvenOp check, const Scope &scope) {
+  LengthExpr share = frame.getFacts(check.getShares())[OwnLength];
+  if ((share->varying & exprs.getMask(check.getGroup())) != 0 &&
+      canFirstPlanJudge(share, check, scope))
+    contract.agreements.try_emplace({share, check.getGroup(), scope.condition},
+                                    Wording{check.getLabelAttr(), true});
 }
 
 void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
@@ -248,11 +286,19 @@ void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
         if (!total->anchor || runsAlike(split))
           requireAgreement(total, split, "the total", scope);
       })
-      .Case([&](AllGatherOp it) { visitExchange(op, it.getDim(), scope); })
-      .Case([&](AllToAllOp it) {
-        visitExchange(op, {it.getSplitDim(), it.getConcatDim()}, scope);
+      .Case([&](AllGatherOp it) {
+        requireDims(it, it.getInput(), it.getDim(), scope);
       })
-      .Case([&](AllReduceOp) { visitExchange(op, {}, scope); })
+      .Case([&](AllToAllOp it) {
+        requireDims(it, it.getInput(), {it.getSplitDim(), it.getConcatDim()},
+                    scope);
+      })
+      .Case([&](KeyHeadsAllToAllOp it) {
+        requireDims(it, it.getInput(), it.getConcatDim(), scope);
+      })
+      .Case([&](AllReduceOp it) { requireDims(it, it.getInput(), {}, scope); })
+      .Case([&](RingAttentionOp ring) { visitRing(ring, scope); })
+      .Case([&](CheckEvenOp check) { visitCheckEven(check, scope); })
       .Default([&](Operation *) {
         explainStay(op, "it is not called directly");
         visitRegions(op, scope);

@@ -120,12 +120,13 @@ Value FirstPlan::mapOverMesh(LengthExpr expr) {
 
 void FirstPlan::finish(const Agreements &agreements) {
   ExprEmitter &emitter = plan.getEmitter();
-  for (auto [agreement, label] : agreements) {
+  for (auto [agreement, wording] : agreements) {
     auto [value, group, condition] = agreement;
     if (condition && agreements.contains({value, group, nullptr}))
       continue;
     plan.agree({emitter.emit(value), group,
-                condition ? emitter.emit(condition) : Value(), label});
+                condition ? emitter.emit(condition) : Value(), wording.label,
+                wording.isEven});
   }
   plan.finish(/*isFirst=*/true, allAxes);
 }

@@ -12,8 +12,13 @@ namespace seqpar {
 /// local at entry, and a null condition always holds.
 using Agreement = std::tuple<LengthExpr, AxesAttr, LengthExpr>;
 
-/// Agreements, with what each is called in an error.
-using Agreements = llvm::MapVector<Agreement, mlir::StringAttr>;
+/// How an error speaks of an agreement; see `PlanAgreement`.
+struct Wording {
+  mlir::StringAttr label;
+  bool isEven = false;
+};
+
+using Agreements = llvm::MapVector<Agreement, Wording>;
 
 /// Provides, at the start of an entry, all that follows from its arguments.
 ///

@@ -102,16 +102,25 @@ SeqparStatus seqparGatherLengths(SeqparForward *forward, SeqparSite site,
 SeqparStatus seqparRegroupLengths(SeqparForward *forward, SeqparGroup from,
                                   SeqparGroup summed, SeqparGroup to,
                                   SeqparLengths source, SeqparLengths *lengths);
-SeqparStatus seqparLength(SeqparForward *forward, SeqparSite site,
-                          SeqparGroup group, SeqparLengths lengths,
-                          int64_t place, int64_t *length);
+/// The sum of the entries before this rank's.
+int64_t seqparOffset(SeqparForward *forward, SeqparGroup group,
+                     SeqparLengths lengths);
 int64_t seqparTotalLength(SeqparForward *forward, SeqparGroup group,
                           SeqparLengths lengths);
 SeqparStatus seqparCheckEqual(SeqparForward *forward, SeqparSite site,
                               SeqparGroup group, SeqparLengths values,
                               const char *label);
+/// As `seqparCheckEqual`, in the words of even mode.
+SeqparStatus seqparCheckEven(SeqparForward *forward, SeqparGroup group,
+                             SeqparLengths shares, const char *label);
 
-enum { SeqparPlanLength, SeqparPlanInteger, SeqparPlanFloat, SeqparPlanDigest };
+enum {
+  SeqparPlanLength,
+  SeqparPlanInteger,
+  SeqparPlanFloat,
+  SeqparPlanDigest,
+  SeqparPlanEvenShare
+};
 
 /// A length to gather within `group`, or a value that it must agree on.
 typedef struct SeqparPlanItem {
@@ -147,6 +156,12 @@ SeqparStatus seqparAllToAll(SeqparForward *forward, SeqparSite site,
                             const SeqparTensor *output, int64_t splitDim,
                             SeqparLengths splitLengths, int64_t concatDim,
                             SeqparLengths concatLengths);
+/// `queryHeads` cuts the query heads, and each rank gets the key heads that its
+/// own read.
+SeqparStatus seqparKeyHeadsAllToAll(
+    SeqparForward *forward, SeqparSite site, SeqparGroup group,
+    const SeqparTensor *input, const SeqparTensor *output, int64_t splitDim,
+    SeqparLengths queryHeads, int64_t concatDim, SeqparLengths concatLengths);
 
 enum { SeqparReduceSum, SeqparReduceMax, SeqparReduceMin };
 
@@ -168,6 +183,15 @@ SeqparStatus seqparMatmul(SeqparForward *forward, SeqparSite site,
                           const SeqparTensor *output, int64_t batchRank,
                           int64_t depthRank);
 
+/// Runs `count` iterations of `kernel`, each of about `cost` scalar operations.
+SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
+                               int64_t count, int64_t cost,
+                               const void *captures);
+
+//===----------------------------------------------------------------------===//
+// Attention
+//===----------------------------------------------------------------------===//
+
 /// All four views are [batch, rows, heads, head size]. A null `scale` stands
 /// for 1 / sqrt(head size).
 SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
@@ -175,10 +199,38 @@ SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
                              const SeqparTensor *value,
                              const SeqparTensor *output, const float *scale);
 
-/// Runs `count` iterations of `kernel`, each of about `cost` scalar operations.
-SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
-                               int64_t count, int64_t cost,
-                               const void *captures);
+typedef struct SeqparMasks {
+  int64_t isCausal;
+  /// Each is null if there is none.
+  const SeqparTensor *documents;
+  const SeqparTensor *keys;
+} SeqparMasks;
+
+SeqparStatus
+seqparMaskedAttention(SeqparForward *forward, SeqparSite site,
+                      const SeqparTensor *query, const SeqparTensor *key,
+                      const SeqparTensor *value, const SeqparTensor *output,
+                      const float *scale, const SeqparMasks *masks);
+
+/// Which rows and heads the ranks of a ring hold.
+typedef struct SeqparRing {
+  SeqparGroup group;
+  SeqparLengths queryRows;
+  SeqparLengths keyRows;
+  /// The query has some of `queryHeads`, from this one on. Key and value have
+  /// those of `keyHeads` that these read.
+  int64_t firstHead;
+  int64_t queryHeads;
+  int64_t keyHeads;
+} SeqparRing;
+
+SeqparStatus seqparRingAttention(SeqparForward *forward, SeqparSite site,
+                                 const SeqparTensor *query,
+                                 const SeqparTensor *key,
+                                 const SeqparTensor *value,
+                                 const SeqparTensor *output, const float *scale,
+                                 const SeqparMasks *masks,
+                                 const SeqparRing *ring);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,16 @@
+//===- Degrees.h - Which meshes even mode allows ----------------*- C++ -*-===//
+
+#ifndef SEQPAR_LIB_TRANSFORMS_DEGREES_H
+#define SEQPAR_LIB_TRANSFORMS_DEGREES_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace seqpar {
+
+/// Fails if `module` is in even mode and its mesh, which is bound, cannot give
+/// equal shards of the rows and heads. The error lists degrees that can.
+llvm::LogicalResult checkDegrees(mlir::ModuleOp module);
+
+} // namespace seqpar
+
+#endif // SEQPAR_LIB_TRANSFORMS_DEGREES_H

@@ -1,0 +1,204 @@
+//===- ExpandAttention.cpp - Parallel attention, step by step -------------===//
+
+#include "CheckBuilder.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "seqpar/Dialect/SeqparOps.h"
+#include "seqpar/Transforms/Passes.h"
+
+namespace seqpar {
+#define GEN_PASS_DEF_EXPANDATTENTIONPASS
+#include "seqpar/Transforms/Passes.h.inc"
+} // namespace seqpar
+
+using namespace mlir;
+using namespace seqpar;
+
+static RankedTensorType makeDynamic(Value tensor, ArrayRef<unsigned> dims) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  SmallVector<int64_t> shape(type.getShape());
+  for (unsigned dim : dims)
+    shape[dim] = ShapedType::kDynamic;
+  return type.clone(shape);
+}
+
+namespace {
+class Expansion {
+public:
+  explicit Expansion(ParallelAttentionOp op)
+      : op(op), dims(op.getLayout()), mesh(MeshAttr::lookup(op)),
+        ulysses(op.getUlyssesGroup()), ring(op.getRingGroup()),
+        // Run-time errors of the steps then name the op that the user wrote.
+        builder(NameLoc::get(op->getName().getIdentifier(), op.getLoc()), op) {}
+
+  Value build();
+
+private:
+  /// The rows of each rank in this rank's Ulysses group, and of each Ulysses
+  /// group along the ring.
+  struct Rows {
+    Value ofUlysses;
+    Value ofRing;
+  };
+
+  /// What one rank attends with, between the exchanges.
+  struct Operands {
+    Value query, key, value, keyMask;
+    Value firstHead;
+  };
+
+  Rows gatherRows(Value tensor, StringRef what);
+  Value regroup(Value list, AxesAttr summed, AxesAttr group);
+  void checkEven(Value shares, bool areHeads, StringRef what);
+  Operands tradeRowsForHeads(Value heads);
+  Value attend(const Operands &operands, Type type);
+
+  /// Whether the key heads, split on their own, go to the ranks that read them.
+  bool doKeyHeadsSplitAlike();
+  bool isAlone(AxesAttr group) const { return mesh.getGroupSize(group) == 1; }
+
+  Value getDim(Value tensor, unsigned dim) {
+    return builder.createOrFold<tensor::DimOp>(tensor, dim);
+  }
+  /// The type of `tensor` with all rows and some heads.
+  RankedTensorType getTradedType(Value tensor) const {
+    return makeDynamic(tensor, {dims.rows, dims.heads});
+  }
+
+  ParallelAttentionOp op;
+  AttentionDims dims;
+  MeshAttr mesh;
+  AxesAttr ulysses;
+  AxesAttr ring;
+  ImplicitLocOpBuilder builder;
+  Rows queryRows;
+  Rows keyRows;
+};
+} // namespace
+
+void Expansion::checkEven(Value shares, bool areHeads, StringRef what) {
+  if (!getAlignment(op))
+    return;
+  CheckEvenOp::create(builder, shares,
+                      cast<LengthsType>(shares.getType()).getGroup(), areHeads,
+                      (what + " of " + op->getName().getStringRef() + " at " +
+                       describeLocation(op.getLoc()))
+                          .str());
+}
+
+Value Expansion::regroup(Value list, AxesAttr summed, AxesAttr group) {
+  if (group == op.getGroup())
+    return list;
+  return RegroupLengthsOp::create(builder, LengthsType::get(group), list,
+                                  summed);
+}
+
+/// One gather serves both groups, so rows that depend on data need one plan.
+Expansion::Rows Expansion::gatherRows(Value tensor, StringRef what) {
+  Value all = GatherLengthsOp::create(builder, getDim(tensor, dims.rows),
+                                      op.getGroup());
+  checkEven(all, /*areHeads=*/false, what);
+  Rows rows;
+  if (!isAlone(ulysses))
+    rows.ofUlysses = regroup(all, AxesAttr::get(op.getContext(), {}), ulysses);
+  if (!isAlone(ring) || !doKeyHeadsSplitAlike())
+    rows.ofRing = regroup(all, ulysses, ring);
+  return rows;
+}
+
+bool Expansion::doKeyHeadsSplitAlike() {
+  if (isAlone(ulysses))
+    return true;
+  int64_t queryHeads = op.getQuery().getType().getDimSize(dims.heads);
+  int64_t keyHeads = op.getKey().getType().getDimSize(dims.heads);
+  if (ShapedType::isDynamic(queryHeads) || ShapedType::isDynamic(keyHeads))
+    return false;
+  std::optional<int64_t> ranks = mesh.getGroupSize(ulysses);
+  return queryHeads == keyHeads || (ranks && keyHeads % *ranks == 0);
+}
+
+Expansion::Operands Expansion::tradeRowsForHeads(Value heads) {
+  auto trade = [&](Value tensor, Value cut, Value rows) -> Value {
+    return AllToAllOp::create(builder, getTradedType(tensor), tensor, ulysses,
+                              dims.heads, cut, dims.rows, rows);
+  };
+  Operands operands;
+  operands.query = trade(op.getQuery(), heads, queryRows.ofUlysses);
+  if (doKeyHeadsSplitAlike()) {
+    Value keyHeads = SplitLengthsOp::create(
+        builder, getDim(op.getKey(), dims.heads), ulysses);
+    operands.key = trade(op.getKey(), keyHeads, keyRows.ofUlysses);
+    operands.value = trade(op.getValue(), keyHeads, keyRows.ofUlysses);
+  } else {
+    // Afterwards, other numbers of heads could look the same.
+    Value ofKey = getDim(op.getKey(), dims.heads);
+    Value ofValue = getDim(op.getValue(), dims.heads);
+    CheckBuilder(op).checkEqual(
+        ofKey, ofValue,
+        "the number of heads is {} for the key, but {} for the value");
+    auto tradeKeyHeads = [&](Value tensor) -> Value {
+      return KeyHeadsAllToAllOp::create(builder, getTradedType(tensor), tensor,
+                                        ulysses, dims.heads, heads, dims.rows,
+                                        keyRows.ofUlysses);
+    };
+    operands.key = tradeKeyHeads(op.getKey());
+    operands.value = tradeKeyHeads(op.getValue());
+  }
+  if (Value mask = op.getKeyMask())
+    operands.keyMask = AllGatherOp::create(builder, makeDynamic(mask, 1), mask,
+                                           ulysses, 1, keyRows.ofUlysses);
+  if (queryRows.ofRing)
+    operands.firstHead = OffsetOp::create(builder, heads, ulysses);
+  return operands;
+}
+
+Value Expansion::attend(const Operands &operands, Type type) {
+  auto [query, key, value, keyMask, firstHead] = operands;
+  if (!queryRows.ofRing)
+    return AttentionOp::create(builder, type, op.getLayout(), query, key, value,
+                               op.getDocuments(), keyMask, op.getCausal(),
+                               op.getScaleAttr());
+  if (!firstHead)
+    firstHead = arith::ConstantIndexOp::create(builder, 0);
+  Value queryHeads = getDim(op.getQuery(), dims.heads);
+  Value keyHeads = getDim(op.getKey(), dims.heads);
+  return RingAttentionOp::create(
+      builder, type, op.getLayout(), query, key, value, op.getDocuments(),
+      keyMask, op.getCausal(), op.getScaleAttr(), ring, queryRows.ofRing,
+      keyRows.ofRing, firstHead, queryHeads, keyHeads);
+}
+
+Value Expansion::build() {
+  // Even on one rank, so that the forward has the same plan on every mesh.
+  queryRows = gatherRows(op.getQuery(), "the query rows");
+  keyRows = gatherRows(op.getKey(), "the key rows");
+  if (isAlone(ulysses))
+    return attend(
+        {op.getQuery(), op.getKey(), op.getValue(), op.getKeyMask(), {}},
+        op.getType());
+
+  Value heads = SplitLengthsOp::create(
+      builder, getDim(op.getQuery(), dims.heads), ulysses);
+  checkEven(heads, /*areHeads=*/true, "the heads");
+  Value result = attend(tradeRowsForHeads(heads), getTradedType(op));
+  return AllToAllOp::create(builder, op.getType(), result, ulysses, dims.rows,
+                            queryRows.ofUlysses, dims.heads, heads);
+}
+
+namespace {
+struct ExpandAttention
+    : seqpar::impl::ExpandAttentionPassBase<ExpandAttention> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    module.walk([](ParallelAttentionOp op) {
+      op.replaceAllUsesWith(Expansion(op).build());
+      op.erase();
+    });
+
+    auto stop = [](CheckEvenOp) { return WalkResult::interrupt(); };
+    if (getAlignment(module) && !module.walk(stop).wasInterrupted())
+      emitWarning(module.getLoc())
+          << "'" << SeqparDialect::alignmentAttrName
+          << "' has no effect on a module without seqpar.parallel_attention";
+  }
+};
+} // namespace

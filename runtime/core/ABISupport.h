@@ -1,0 +1,48 @@
+//===- ABISupport.h - What the functions of the ABI share -------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_ABISUPPORT_H
+#define SEQPAR_RUNTIME_CORE_ABISUPPORT_H
+
+#include "core/Forward.h"
+
+namespace seqpar::runtime {
+
+/// Runs `body` on the forward, and records its failure. No exception leaves.
+template <typename Body>
+SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
+                     Body body) noexcept {
+  Forward &forward = unwrap(handle);
+  Status status;
+  try {
+    status = body(forward);
+    if (!status.failed())
+      return SeqparSuccess;
+    // All ranks report a recoverable verdict alike, even one that never got
+    // as far as the op.
+    if (site && !forward.isRecoverable())
+      status = status.within(site);
+  } catch (const std::bad_alloc &) {
+    // Short enough to need no allocation.
+    status = Status("out of memory");
+  } catch (const std::exception &error) {
+    status = Status(error.what());
+  }
+  forward.recordFailure(std::move(status));
+  return SeqparFailure;
+}
+
+inline Result<Tensor> getView(const SeqparTensor *tensor) {
+  SEQPAR_LET(dtype, parseDType(tensor->dtype));
+  return Tensor{static_cast<std::byte *>(tensor->data), dtype,
+                Shape(tensor->sizes, tensor->sizes + tensor->rank),
+                Shape(tensor->strides, tensor->strides + tensor->rank)};
+}
+
+inline std::span<const int64_t> getList(const Group &group,
+                                        SeqparLengths lengths) {
+  return {lengths, group.ranks.size()};
+}
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_ABISUPPORT_H

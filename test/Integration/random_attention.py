@@ -1,0 +1,167 @@
+"""Compares parallel attention on drawn meshes and operands with plain f64.
+
+random_attention.py FIRST COUNT runs COUNT forwards, ten for each seed from FIRST on.
+"""
+
+import math
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from harness import Program
+from sharded_attention import DTYPES, Module, Problem
+
+FORWARDS_PER_SEED = 10
+MAX_RANKS = 8
+
+
+def pick(rng, choices):
+    return choices[rng.integers(len(choices))]
+
+
+def draw_mesh(rng):
+    """Returns the axes in the mesh's order, and those of the ring and of Ulysses."""
+    while True:
+        ring = pick(rng, [(), ("r",), ("r",), ("r",), ("r",), ("r", "r2")])
+        ulysses = pick(rng, [(), ("u",), ("u",), ("u",), ("u",), ("u2", "u")])
+        axes = [*ring, *ulysses, *pick(rng, [(), (), ("data",)])]
+        sizes = [pick(rng, [1, 2, 2, 2, 3, 3, 4, 5, 7, 8]) for _ in axes]
+        # One clause alone would otherwise be most of what fits.
+        is_wanted = (ring and ulysses) or rng.random() < 0.25
+        if axes and is_wanted and math.prod(sizes) <= MAX_RANKS:
+            order = rng.permutation(len(axes))
+            return {axes[it]: sizes[it] for it in order}, ring, ulysses
+
+
+def draw_heads(rng):
+    key_heads = pick(rng, [1, 1, 2, 3, 4, 7])
+    return key_heads * pick(rng, [1, 1, 2, 3, 4]), key_heads
+
+
+def draw_module(rng):
+    mesh, ring, ulysses = draw_mesh(rng)
+    masks = [it for it in ("causal", "documents", "key_mask") if rng.random() < 0.5]
+    heads, key_heads = draw_heads(rng) if rng.random() < 0.5 else (None, None)
+    module = Module(
+        pick(rng, ["bshd", "sbhd", "bhsd"]),
+        pick(rng, list(DTYPES)),
+        tuple(str(it) for it in rng.permutation(masks)),
+        ring,
+        ulysses,
+        heads,
+        key_heads,
+        pick(rng, [None, None, 0.125, -0.0625]),
+    )
+    return module, mesh
+
+
+def draw_cuts(rng, total, count):
+    """Offsets of `count` parts, among which empty ones are common."""
+    cuts = rng.integers(total + 1, size=count - 1)
+    repeats = rng.choice([0, total, *cuts], size=count - 1)
+    return [0, *sorted(np.where(rng.random(count - 1) < 0.25, repeats, cuts)), total]
+
+
+def draw_problem(rng, module, ranks, most_rows):
+    def draw_rows():
+        return rng.integers(pick(rng, [3, 20, most_rows // 4, most_rows]))
+
+    queries = keys = draw_rows()
+    if "documents" not in module.masks and rng.random() < 0.4:
+        keys = draw_rows()
+    query_rows = key_rows = np.diff(draw_cuts(rng, queries, ranks))
+    if keys != queries or rng.random() < 0.3:
+        key_rows = np.diff(draw_cuts(rng, keys, ranks))
+
+    batch = pick(rng, [1, 1, 2, 3])
+    heads, key_heads = module.heads, module.key_heads
+    if not heads:
+        heads, key_heads = draw_heads(rng)
+    size = pick(rng, [1, 5, 8, 16, 24, 32, 64, 100, 128, 256])
+    value_size = size if rng.random() < 0.8 else pick(rng, [3, 40, 256])
+    shapes = [(queries, heads, size), (keys, key_heads, size)]
+    shapes.append((keys, key_heads, value_size))
+    operands = [
+        rng.standard_normal((batch, *shape)).astype(DTYPES[module.dtype])
+        for shape in shapes
+    ]
+
+    masks = {}
+    if "documents" in module.masks:
+        masks["documents"] = draw_cuts(rng, keys, rng.integers(1, 7))
+    if "key_mask" in module.masks:
+        share = rng.choice([0, 0.1, 0.5, 0.9, 1], size=(batch, 1))
+        padded = np.arange(keys) < share * keys
+        masks["key_mask"] = pick(rng, [rng.random((batch, keys)) < share, padded])
+    return Problem(operands, query_rows, key_rows, masks)
+
+
+def get_error(output, exact):
+    assert output.shape == exact.shape
+    return np.abs(output - exact).max(initial=0)
+
+
+def check_seed(seed, folder, most_rows=400):
+    """Returns what was drawn, and the largest error as a share of its limit."""
+    rng = np.random.default_rng(seed)
+    module, mesh = draw_module(rng)
+    ring, ulysses = (
+        math.prod(mesh[it] for it in axes) for axes in (module.ring, module.ulysses)
+    )
+    groups = mesh.get("data", 1)
+    drawn = [
+        [draw_problem(rng, module, ring * ulysses, most_rows) for _ in range(groups)]
+        for _ in range(FORWARDS_PER_SEED)
+    ]
+
+    def run(sizes, forwards):
+        program = Program(Path(tempfile.mkdtemp(dir=folder)), module.write(), **sizes)
+        results = program.run_all([module.shard(sizes, it) for it in forwards])
+        assert len(results) == len(forwards), results[-1].error
+        outputs = [output for it in results for output in module.join(sizes, it)]
+        return outputs, [it.collectives for it in results]
+
+    outputs, collectives = run(mesh, drawn)
+    for counts in collectives:
+        assert counts["lengths"] == 1
+        assert counts["shift"] == ring - 1
+        assert counts["all_to_all"] == (4 if ulysses > 1 else 0)
+
+    problems = [problem for forward in drawn for problem in forward]
+    exact = [module.attend(it) for it in problems]
+    limits = [5e-5] * len(problems)
+    if module.dtype != "f32":
+        alone, _ = run(dict.fromkeys(mesh, 1), [[it.on_one_rank()] for it in problems])
+        errors = [get_error(*it) for it in zip(alone, exact, strict=True)]
+        # A limit from our own result must not excuse a wrong one.
+        assert max(errors) < {"bf16": 2**-5, "f16": 2**-8}[module.dtype]
+        limits = [2 * it for it in errors]
+
+    worst = 0
+    for output, expected, limit in zip(outputs, exact, limits, strict=True):
+        error = get_error(output, expected)
+        assert error <= limit, (seed, module, mesh)
+        worst = max(worst, error and error / limit)
+    kind = {(False, False): "alone", (True, True): "hybrid"}.get(
+        (ring > 1, ulysses > 1), "ring" if ring > 1 else "ulysses"
+    )
+    return kind, module.dtype, worst
+
+
+def main():
+    first, count = (int(it) for it in sys.argv[1:])
+    kinds, worst = Counter(), Counter()
+    for seed in range(first, first + math.ceil(count / FORWARDS_PER_SEED)):
+        with tempfile.TemporaryDirectory() as folder:
+            kind, dtype, share = check_seed(seed, folder)
+        kinds[kind] += FORWARDS_PER_SEED
+        worst[dtype] = max(worst[dtype], share)
+    print(f"{kinds.total()} forwards passed: {dict(kinds)}")
+    for dtype, share in worst.items():
+        print(f"{dtype}: the largest error was {share:.3f} of its limit")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+//===- PlainAttention.cpp - Attention by its definition, in f64 -----------===//
+
+#include "PlainAttention.h"
+
+#include <cmath>
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+
+static bool sees(const Masks &masks, int64_t sample, int64_t query,
+                 int64_t key) {
+  if (masks.isCausal && key > query)
+    return false;
+  if (masks.keys && get(*masks.keys, {sample, key}) == 0)
+    return false;
+  if (masks.documents)
+    for (double offset : getAll(*masks.documents))
+      if (auto row = static_cast<int64_t>(offset); (query < row) != (key < row))
+        return false;
+  return true;
+}
+
+std::vector<double> runtime::attendPlainly(const Attention &attention) {
+  const Shape &sizes = attention.query.sizes;
+  int64_t keys = attention.key.sizes[1];
+  int64_t channels = attention.value.sizes[3];
+  std::vector<double> results(sizes[0] * sizes[1] * sizes[2] * channels);
+  forEachIndex({sizes[0], sizes[2]}, [&](const Shape &at) {
+    auto getHead = [&](const Tensor &tensor, int64_t head) {
+      return getAll(tensor.slice(0, at[0], 1).slice(2, head, 1));
+    };
+    int64_t keyHead = at[1] / (sizes[2] / attention.key.sizes[2]);
+    std::vector<double> q = getHead(attention.query, at[1]);
+    std::vector<double> k = getHead(attention.key, keyHead);
+    std::vector<double> v = getHead(attention.value, keyHead);
+    for (int64_t query = 0; query < sizes[1]; ++query) {
+      std::vector<std::pair<int64_t, double>> scores;
+      double largest = -std::numeric_limits<double>::infinity();
+      for (int64_t key = 0; key < keys; ++key) {
+        if (!sees(attention.masks, at[0], query, key))
+          continue;
+        double score = 0;
+        for (int64_t i = 0; i < sizes[3]; ++i)
+          score +=
+              attention.scale * q[query * sizes[3] + i] * k[key * sizes[3] + i];
+        scores.emplace_back(key, score);
+        largest = std::max(largest, score);
+      }
+      double sum = 0;
+      for (auto &[key, score] : scores)
+        sum += score = std::exp(score - largest);
+      int64_t row = ((at[0] * sizes[1] + query) * sizes[2] + at[1]) * channels;
+      for (auto [key, weight] : scores)
+        for (int64_t i = 0; i < channels; ++i)
+          results[row + i] += weight / sum * v[key * channels + i];
+    }
+  });
+  return results;
+}
+
+Problem::Problem(const Sizes &sizes, DType dtype, unsigned seed) {
+  Shape ofQuery{sizes.batch, sizes.queries, sizes.heads, sizes.channels};
+  Shape ofKey{sizes.batch, sizes.keys, sizes.keyHeads, sizes.channels};
+  storage = {makeRandom(dtype, ofQuery, 3 * seed),
+             makeRandom(dtype, ofKey, 3 * seed + 1),
+             makeRandom(dtype, ofKey, 3 * seed + 2),
+             OwnedTensor(dtype, ofQuery)};
+  attention = {storage[0], storage[1], storage[2], storage[3],
+               1 / std::sqrt(static_cast<float>(sizes.channels))};
+}
+
+void Problem::setDocuments(const Shape &offsets) {
+  attention.masks.documents =
+      storage.emplace_back(DType::I32, Shape{std::ssize(offsets)},
+                           [&](const Shape &at) { return offsets[at[0]]; });
+}
+
+void Problem::setKeyMask(
+    const std::function<bool(int64_t, int64_t)> &isVisible) {
+  const Shape &sizes = attention.key.sizes;
+  attention.masks.keys = storage.emplace_back(
+      DType::Bool, Shape{sizes[0], sizes[1]},
+      [&](const Shape &at) { return isVisible(at[0], at[1]); });
+}
