@@ -23,6 +23,7 @@ if(SEQPAR_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(cmake/SeqparCUDA.cmake)
 add_subdirectory(runtime)
 
 if(SEQPAR_BUILD_COMPILER)

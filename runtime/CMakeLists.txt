@@ -12,7 +12,6 @@ find_package(MPI REQUIRED COMPONENTS CXX)
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # The compiler includes this header too.
 add_library(SeqparRuntimeABI INTERFACE)
@@ -22,6 +21,8 @@ target_include_directories(SeqparRuntimeABI INTERFACE include)
 add_library(SeqparRuntime SHARED
   core/ABI.cpp
   core/ABIAttention.cpp
+  core/ABIGpu.cpp
+  core/Arguments.cpp
   core/Arithmetic.cpp
   core/Artifact.cpp
   core/Attention.cpp
@@ -43,7 +44,7 @@ target_include_directories(SeqparRuntime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(SeqparRuntime PUBLIC cxx_std_20)
 target_link_libraries(SeqparRuntime
   PUBLIC SeqparRuntimeABI
-  PRIVATE nlohmann_json::nlohmann_json ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(SeqparRuntime SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_options(SeqparRuntime PRIVATE LINKER:--no-undefined)
 
@@ -63,3 +64,5 @@ target_link_libraries(SeqparRuntimeCpu
 
 add_library(SeqparRuntimeMpi STATIC mpi/MpiCommunicator.cpp)
 target_link_libraries(SeqparRuntimeMpi PUBLIC SeqparRuntime MPI::MPI_CXX)
+
+add_subdirectory(cuda)

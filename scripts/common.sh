@@ -52,3 +52,12 @@ install_python_packages() {
   [[ -x build/venv/bin/pip ]] || /usr/bin/python3 -m venv build/venv
   build/venv/bin/pip install --quiet --disable-pip-version-check -r test/requirements.txt
 }
+
+# Adds what the tests of the CUDA back end need, if CMake will find a toolkit.
+install_cuda_test_packages() {
+  PATH=${CUDA_HOME:-}/bin:${CUDA_PATH:-}/bin:$PATH:/usr/local/cuda/bin command -v nvcc >/dev/null ||
+    return 0
+  install_packages libboost-context-dev
+  build/venv/bin/pip install --quiet --disable-pip-version-check --no-deps \
+    -r test/cuda/requirements.txt
+}

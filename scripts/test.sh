@@ -4,6 +4,7 @@
 source "$(dirname "$0")/common.sh"
 install_packages libgmock-dev libgtest-dev
 install_python_packages
+install_cuda_test_packages
 build test -DPython3_EXECUTABLE="$PWD/build/venv/bin/python" "$@"
 
 status=0

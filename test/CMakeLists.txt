@@ -3,6 +3,9 @@ set(SEQPAR_TEST_RESULTS ${CMAKE_CURRENT_BINARY_DIR}/results)
 file(MAKE_DIRECTORY ${SEQPAR_TEST_RESULTS})
 
 add_subdirectory(runtime)
+if(SEQPAR_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()
 if(NOT SEQPAR_BUILD_COMPILER)
   return()
 endif()
@@ -20,4 +23,4 @@ add_test(NAME integration
     ${CMAKE_CURRENT_SOURCE_DIR}/Integration
     --junitxml ${SEQPAR_TEST_RESULTS}/integration.xml)
 set_tests_properties(integration PROPERTIES TIMEOUT 3600
-  ENVIRONMENT SEQPAR_TOOLS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  ENVIRONMENT "SEQPAR_TOOLS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};SEQPAR_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}")

@@ -3,6 +3,7 @@
 #include "seqpar/Analysis/Evaluation.h"
 
 #include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OwningOpRef.h"
 
 using namespace mlir;
 using namespace seqpar;

@@ -1,11 +1,20 @@
 seqpar_add_library(SeqparConversion
   SOURCES
+    Captures.cpp
     CollapseLoops.cpp
     ExpandMath.cpp
+    Gpu/AssembleKernels.cpp
+    Gpu/ElementLoops.cpp
+    Gpu/Faults.cpp
+    Gpu/ForwardStores.cpp
+    Gpu/GpuLoops.cpp
+    Gpu/OutlineGpuKernels.cpp
     KernelLoops.cpp
+    LinalgLoops.cpp
     MatchMatmul.cpp
     OutlineKernels.cpp
     Runtime/EarlyReturns.cpp
+    Runtime/LowerGpuOps.cpp
     Runtime/LowerOps.cpp
     Runtime/LowerToRuntime.cpp
     Runtime/Manifest.cpp

@@ -2,55 +2,25 @@
 
 #include "KernelLoops.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace seqpar;
 
-/// Whether different iterations of `loop` write different elements.
-static bool isIndependent(linalg::LinalgOp op, unsigned loop) {
-  AffineExpr index = getAffineDimExpr(loop, op.getContext());
-  return llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &output) {
-    return llvm::is_contained(op.getMatchingIndexingMap(&output).getResults(),
-                              index);
-  });
-}
-
 KernelLoops::KernelLoops(OpBuilder &builder, linalg::LinalgOp op)
-    : builder(builder), op(op), loc(op.getLoc()) {
-  for (const Range &range : op.createLoopRanges(builder, loc))
-    ranges.push_back(getValueOrCreateConstantIndexOp(builder, loc, range.size));
-  indices.assign(ranges.size(), getIndex(0));
-
-  SmallVector<unsigned> loops;
-  for (auto [loop, range] : llvm::enumerate(ranges))
-    if (!isOneInteger(range))
-      loops.push_back(loop);
+    : LinalgLoops(builder, op) {
+  SmallVector<unsigned> loops = getLoops();
   if (loops.empty())
     return;
   unsigned last = loops.pop_back_val();
   inner = last;
   for (unsigned loop : loops)
-    (isIndependent(op, loop) ? shared : serial).push_back(loop);
-  sharesInner = shared.empty() && isIndependent(op, last);
+    (isIndependent(loop) ? shared : serial).push_back(loop);
+  sharesInner = shared.empty() && isIndependent(last);
   if (sharesInner)
     shared.push_back(last);
-}
-
-Value KernelLoops::getIndex(int64_t value) {
-  return arith::ConstantIndexOp::create(builder, loc, value);
-}
-
-Value KernelLoops::multiplyRanges(int64_t factor, ArrayRef<unsigned> loops) {
-  Value product = getIndex(factor);
-  for (unsigned loop : loops)
-    product = builder.createOrFold<arith::MulIOp>(loc, product, ranges[loop]);
-  return product;
 }
 
 Value KernelLoops::buildCount() { return multiplyRanges(1, shared); }
@@ -70,14 +40,7 @@ void KernelLoops::build(Value begin, Value end) {
   OpBuilder::InsertionGuard guard(builder);
   auto flat = scf::ForOp::create(builder, loc, begin, end, getIndex(1));
   builder.setInsertionPointToStart(flat.getBody());
-  Value rest = flat.getInductionVar();
-  for (unsigned loop : llvm::reverse(shared)) {
-    indices[loop] = rest;
-    if (loop == shared.front())
-      break;
-    indices[loop] = arith::RemUIOp::create(builder, loc, rest, ranges[loop]);
-    rest = arith::DivUIOp::create(builder, loc, rest, ranges[loop]);
-  }
+  setIndices(shared, flat.getInductionVar());
   buildSerialLoops(getIndex(0), inner ? ranges[*inner] : getIndex(1));
 }
 
@@ -155,52 +118,4 @@ void KernelLoops::buildInnerLoop(Value begin, Value end) {
   keepRolledIfShort(loop);
   for (auto [output, sum] : llvm::zip_equal(reduced, loop.getResults()))
     store(sum, *output);
-}
-
-SmallVector<Value> KernelLoops::getSubscripts(OpOperand &operand) {
-  SmallVector<Value> subscripts;
-  AffineMap map = op.getMatchingIndexingMap(&operand);
-  for (AffineExpr index : map.getResults())
-    subscripts.push_back(getValueOrCreateConstantIndexOp(
-        builder, loc,
-        affine::makeComposedFoldedAffineApply(
-            builder, loc, AffineMap::get(map.getNumDims(), 0, index),
-            getAsOpFoldResult(indices))));
-  return subscripts;
-}
-
-Value KernelLoops::load(OpOperand &operand) {
-  if (!isa<MemRefType>(operand.get().getType()))
-    return operand.get();
-  return memref::LoadOp::create(builder, loc, operand.get(),
-                                getSubscripts(operand));
-}
-
-void KernelLoops::store(Value element, OpOperand &operand) {
-  memref::StoreOp::create(builder, loc, element, operand.get(),
-                          getSubscripts(operand));
-}
-
-SmallVector<Value> KernelLoops::buildBody(ArrayRef<Value> outputs) {
-  IRMapping values;
-  for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
-    BlockArgument element = op.getMatchingBlockArgument(operand);
-    Value known;
-    if (op.isDpsInit(operand))
-      known = outputs[operand->getOperandNumber() - op.getNumDpsInputs()];
-    if (!element.use_empty())
-      values.map(element, known ? known : load(*operand));
-  }
-
-  for (Operation &nested : op.getBlock()->without_terminator())
-    builder.clone(nested, values);
-  op.getBlock()->walk([&](linalg::IndexOp index) {
-    Value copy = values.lookup(index.getResult());
-    copy.replaceAllUsesWith(indices[index.getDim()]);
-    copy.getDefiningOp()->erase();
-    values.map(index.getResult(), indices[index.getDim()]);
-  });
-  return llvm::map_to_vector(
-      op.getBlock()->getTerminator()->getOperands(),
-      [&](Value result) { return values.lookupOrDefault(result); });
 }

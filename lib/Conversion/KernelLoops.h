@@ -3,16 +3,15 @@
 #ifndef SEQPAR_LIB_CONVERSION_KERNELLOOPS_H
 #define SEQPAR_LIB_CONVERSION_KERNELLOOPS_H
 
-#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "LinalgLoops.h"
 
 namespace seqpar {
 
 /// Arranges the loops of a linalg op on buffers for threads and for LLVM's
 /// vectoriser: one flat loop that threads share, then serial loops, and then
 /// the op's last loop, with its reductions in registers.
-class KernelLoops {
+class KernelLoops : LinalgLoops {
 public:
-  /// Builds the op's loop ranges at the insertion point of `builder`.
   KernelLoops(mlir::OpBuilder &builder, mlir::linalg::LinalgOp op);
 
   /// The iterations of the shared loop, and the work in each.
@@ -23,23 +22,8 @@ public:
   void build(mlir::Value begin, mlir::Value end);
 
 private:
-  mlir::Value getIndex(int64_t value);
-  mlir::Value multiplyRanges(int64_t factor, llvm::ArrayRef<unsigned> loops);
   void buildSerialLoops(mlir::Value innerBegin, mlir::Value innerEnd);
   void buildInnerLoop(mlir::Value begin, mlir::Value end);
-  llvm::SmallVector<mlir::Value> getSubscripts(mlir::OpOperand &operand);
-  mlir::Value load(mlir::OpOperand &operand);
-  void store(mlir::Value element, mlir::OpOperand &operand);
-
-  /// Returns the new output elements. A null entry of `outputs` is loaded.
-  llvm::SmallVector<mlir::Value> buildBody(llvm::ArrayRef<mlir::Value> outputs);
-
-  mlir::OpBuilder &builder;
-  mlir::linalg::LinalgOp op;
-  mlir::Location loc;
-  llvm::SmallVector<mlir::Value> ranges;
-  /// The current index of each loop.
-  llvm::SmallVector<mlir::Value> indices;
 
   llvm::SmallVector<unsigned> shared;
   llvm::SmallVector<unsigned> serial;

@@ -1,14 +1,12 @@
 //===- OutlineKernels.cpp - Turn linalg ops into threaded CPU kernels -----===//
 
+#include "Captures.h"
 #include "KernelLoops.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "seqpar/Conversion/Passes.h"
 #include "seqpar/Dialect/SeqparOps.h"
 
@@ -19,28 +17,6 @@ namespace seqpar {
 
 using namespace mlir;
 using namespace seqpar;
-
-static Value getViewedBuffer(Value buffer) {
-  while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
-    buffer = view.getViewSource();
-  return buffer;
-}
-
-/// Whether `output` is the only one of `captures` that reaches its allocation.
-/// Bufferization may have made it the same memory as an input.
-static bool isExclusive(Value output, ArrayRef<Value> captures,
-                        DominanceInfo &dominance) {
-  auto allocation = getViewedBuffer(output).getDefiningOp<memref::AllocOp>();
-  return allocation && llvm::all_of(captures, [&](Value other) {
-           if (other == output || !isa<MemRefType>(other.getType()))
-             return true;
-           Value root = getViewedBuffer(other);
-           return root != allocation &&
-                  (isa_and_present<memref::AllocOp, memref::GetGlobalOp,
-                                   BufferParameterOp>(root.getDefiningOp()) ||
-                   dominance.properlyDominates(root, allocation));
-         });
-}
 
 namespace {
 class Outliner {
@@ -112,11 +88,7 @@ func::FuncOp Outliner::addKernel(OwningOpRef<func::FuncOp> kernel) {
 }
 
 void Outliner::outline(linalg::LinalgOp op) {
-  SetVector<Value> used(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
-  SmallVector<Value> captures, constants;
-  for (Value value : used)
-    (matchPattern(value, m_Constant()) ? constants : captures).push_back(value);
+  auto [captures, constants] = Captures(op);
   func::FuncOp kernel = addKernel(createKernel(op, captures, constants));
 
   OpBuilder builder(op);

@@ -8,6 +8,7 @@
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
@@ -20,9 +21,11 @@
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Transforms/Passes.h"
 #include "seqpar/Conversion/Passes.h"
 #include "seqpar/Dialect/BufferizableOpInterfaceImpl.h"
@@ -71,10 +74,9 @@ static void addScalarExpansion(OpPassManager &manager) {
   manager.addPass(
       arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
   manager.addPass(createExpandMathPass());
-  manager.addPass(createConvertMathToFuncs());
 }
 
-static void addLLVMConversion(OpPassManager &manager) {
+static void addLoweringToBranches(OpPassManager &manager) {
   manager.addPass(memref::createExpandOpsPass());
   manager.addPass(memref::createExpandStridedMetadataPass());
   manager.addPass(createLowerAffinePass());
@@ -82,6 +84,32 @@ static void addLLVMConversion(OpPassManager &manager) {
   expansion.includeBf16 = true;
   manager.addPass(arith::createArithExpandOpsPass(expansion));
   manager.addPass(createSCFToControlFlowPass());
+}
+
+static void addCpuKernels(OpPassManager &manager) {
+  manager.addPass(createOutlineKernelsPass());
+  addScalarExpansion(manager);
+  manager.addPass(createConvertMathToFuncs());
+}
+
+static void addGpuKernels(OpPassManager &manager) {
+  manager.addPass(memref::createExpandOpsPass());
+  manager.addPass(createForwardStoresPass());
+  // Early, so that the functions which this adds move along with their kernels.
+  manager.addPass(createConvertMathToFuncs());
+  manager.addPass(createOutlineGpuKernelsPass());
+  addScalarExpansion(manager);
+  OpPassManager &kernels = manager.nest<gpu::GPUModuleOp>();
+  addLoweringToBranches(kernels);
+  kernels.addPass(createConvertGpuOpsToNVVMOps());
+  // For what libdevice has no function for.
+  kernels.addPass(createConvertMathToLLVMPass());
+  kernels.addPass(createReconcileUnrealizedCastsPass());
+  manager.addPass(createAssembleKernelsPass());
+}
+
+static void addLLVMConversion(OpPassManager &manager) {
+  addLoweringToBranches(manager);
   manager.addPass(createConvertMathToLLVMPass());
   manager.addPass(createConvertMathToLibmPass());
   manager.addPass(createFinalizeMemRefToLLVMConversionPass());
@@ -95,9 +123,9 @@ static void addLLVMConversion(OpPassManager &manager) {
 
 void seqpar::buildPipeline(OpPassManager &manager,
                            const PipelineOptions &options) {
-  manager.addPass(createBindMeshPass());
   manager.addPass(createExpandScalarOpsPass());
   manager.addPass(createLiftControlFlowToSCFPass());
+  manager.addPass(createBindMeshPass({llvm::to_vector(options.sizes)}));
   // Before the expansion, so that an attention is refused once, by its own
   // name.
   manager.addPass(createCheckCollectivesPass());
@@ -108,17 +136,22 @@ void seqpar::buildPipeline(OpPassManager &manager,
   addBufferization(manager);
   manager.addPass(createMatchMatmulPass());
   manager.addPass(createCollapseLoopsPass());
+  // Again, for the ops that were on tensors.
+  manager.addPass(createExpandScalarOpsPass());
   // A kernel that works in place must see one view of its buffer, not two.
   manager.addPass(createCSEPass());
-  manager.addPass(createOutlineKernelsPass());
-  addScalarExpansion(manager);
-  manager.addPass(createLowerToRuntimePass());
+  if (options.device == Device::CUDA)
+    addGpuKernels(manager);
+  else
+    addCpuKernels(manager);
+  manager.addPass(createLowerToRuntimePass({options.device}));
   addLLVMConversion(manager);
 }
 
 void seqpar::registerDialect(DialectRegistry &registry) {
   registry.insert<SeqparDialect>();
   registerBufferizableOpInterfaceExternalModels(registry);
+  registerAllGPUToLLVMIRTranslations(registry);
 }
 
 void seqpar::registerPasses() {

@@ -39,7 +39,7 @@ static LogicalResult bindMesh(ModuleOp module, ArrayRef<int64_t> given) {
   if (!bound)
     return failure();
   module->setDiscardableAttr(SeqparDialect::meshAttrName, bound);
-  return checkDegrees(module);
+  return checkDegrees(module, mesh);
 }
 
 namespace {

@@ -3,8 +3,10 @@
 #include "Degrees.h"
 
 #include "seqpar/Analysis/Communication.h"
+#include "seqpar/Analysis/Division.h"
 #include "seqpar/Analysis/Evaluation.h"
 #include "seqpar/Analysis/LengthAnalysis.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace seqpar;
@@ -20,7 +22,7 @@ struct Demand {
 
 class DegreeChecker {
 public:
-  DegreeChecker(ModuleOp module, int64_t alignment);
+  DegreeChecker(ModuleOp module, MeshAttr written, int64_t alignment);
 
   LogicalResult check();
 
@@ -36,6 +38,7 @@ private:
   std::string suggestDegrees() const;
 
   MeshAttr mesh;
+  MeshAttr written;
   int64_t alignment;
   LengthExprBuilder exprs;
   /// These own the expressions of the demands.
@@ -46,6 +49,8 @@ private:
   SetVector<LengthExpr> headParts;
   /// The axes that a suggestion may change: those that a demand involves.
   AxisMask freeAxes = 0;
+  /// Those whose sizes decide the heads.
+  AxisMask headAxes = 0;
 };
 } // namespace
 
@@ -76,8 +81,10 @@ static std::string describeDegrees(MeshAttr mesh, AxesAttr axes) {
   return llvm::join(llvm::map_range(axes.getNames(), describe), ",");
 }
 
-DegreeChecker::DegreeChecker(ModuleOp module, int64_t alignment)
-    : mesh(MeshAttr::lookup(module)), alignment(alignment), exprs(mesh) {
+DegreeChecker::DegreeChecker(ModuleOp module, MeshAttr written,
+                             int64_t alignment)
+    : mesh(MeshAttr::lookup(module)), written(written), alignment(alignment),
+      exprs(mesh) {
   module.walk([&](Operation *op) { addDemands(op, nullptr); });
 
   // A share of tensor parallelism has a dynamic type, but follows from the
@@ -96,9 +103,13 @@ DegreeChecker::DegreeChecker(ModuleOp module, int64_t alignment)
       });
     }
   }
-  for (size_t next = 0; next < headParts.size(); ++next)
-    if (LengthExpr part = headParts[next]; part->kind != LengthNode::Share)
-      headParts.insert_range(part->operands);
+  for (size_t next = 0; next < headParts.size(); ++next) {
+    LengthExpr part = headParts[next];
+    headParts.insert_range(part->operands);
+    if (part->kind == LengthNode::Size)
+      headAxes |= exprs.getMask(part->group);
+  }
+  freeAxes |= headAxes;
 }
 
 /// Without a frame, only the types are known.
@@ -149,22 +160,32 @@ std::optional<int64_t> DegreeChecker::findViolation(const Demand &demand,
   return count;
 }
 
+/// Whether two meshes have the same sizes along `axes`.
+static bool agreeAlong(MeshAttr a, MeshAttr b, AxisMask axes) {
+  for (auto [position, size] : llvm::enumerate(a.getSizes()))
+    if ((axes >> position & 1) && size != b.getSizes()[position])
+      return false;
+  return true;
+}
+
 bool DegreeChecker::works(MeshAttr candidate) const {
-  auto isBalanced = [&](LengthExpr count) {
-    if (count->kind != LengthNode::Share)
+  auto isExact = [&](LengthExpr part) {
+    if (part->kind != LengthNode::Share &&
+        !(part->prototype && isIntegerDivision(part->prototype)))
       return true;
-    std::optional<int64_t> first = evaluate(count, candidate, 0);
-    return !first || allRanks(candidate, count->varying, [&](int64_t rank) {
-      return evaluate(count, candidate, rank) == first;
-    });
+    int64_t whole = evaluate(part->operands.front(), candidate, 0).value_or(0);
+    int64_t parts = evaluate(part->operands.back(), candidate, 0).value_or(1);
+    return parts > 0 && whole % parts == 0;
   };
   auto isMet = [&](const Demand &demand) {
     return !findViolation(demand, candidate);
   };
-  return llvm::all_of(demands, isMet) && llvm::all_of(headParts, isBalanced);
+  return llvm::all_of(demands, isMet) &&
+         (agreeAlong(candidate, mesh, headAxes) ||
+          llvm::all_of(headParts, isExact));
 }
 
-/// Returns a few meshes of `ranks` that work, those nearest to ours first.
+/// Returns the meshes of `ranks` that work, those nearest to ours first.
 SmallVector<MeshAttr> DegreeChecker::findMeshes(int64_t ranks) const {
   SmallVector<MeshAttr> found;
   SmallVector<int64_t> sizes(mesh.getSizes());
@@ -196,23 +217,35 @@ SmallVector<MeshAttr> DegreeChecker::findMeshes(int64_t ranks) const {
       distance += std::abs(std::log2(a) - std::log2(b));
     return std::lround(distance * 1000);
   };
-  llvm::stable_sort(found, [&](MeshAttr a, MeshAttr b) {
-    return getDistance(a) < getDistance(b);
+  llvm::sort(found, [&](MeshAttr a, MeshAttr b) {
+    return getDistance(a) != getDistance(b) ? getDistance(a) < getDistance(b)
+                                            : a.getSizes() < b.getSizes();
   });
-  constexpr size_t maxListed = 8;
-  found.truncate(std::min(found.size(), maxListed));
   return found;
 }
 
 std::string DegreeChecker::suggestDegrees() const {
+  AxisMask writtenAxes = 0;
+  for (auto [position, size] : llvm::enumerate(written.getSizes()))
+    writtenAxes |= AxisMask{size != MeshAttr::unbound} << position;
+  auto needsEdit = [&](MeshAttr it) {
+    return !agreeAlong(it, mesh, writtenAxes);
+  };
   auto list = [&](int64_t ranks) -> std::string {
-    auto degrees = llvm::map_to_vector(findMeshes(ranks), [](MeshAttr it) {
-      return describeDegrees(it, it.getAxes());
-    });
-    if (degrees.empty())
+    SmallVector<MeshAttr> found = findMeshes(ranks);
+    if (found.empty())
       return "";
+    bool allNeedEdit = llvm::all_of(found, needsEdit);
+    if (!allNeedEdit)
+      llvm::erase_if(found, needsEdit);
+    constexpr size_t maxListed = 8;
+    auto degrees =
+        llvm::map_range(ArrayRef(found).take_front(maxListed), [](MeshAttr it) {
+          return describeDegrees(it, it.getAxes());
+        });
     return "; on " + std::to_string(ranks) + (ranks == 1 ? " rank" : " ranks") +
-           ", use " + llvm::join(degrees, " or ");
+           (allNeedEdit ? ", change the module's mesh to " : ", use ") +
+           llvm::join(degrees, " or ");
   };
   int64_t ranks = countRanks(mesh, mesh.getAxes());
   if (std::string same = list(ranks); !same.empty())
@@ -249,7 +282,8 @@ LogicalResult DegreeChecker::check() {
   return success();
 }
 
-LogicalResult seqpar::checkDegrees(ModuleOp module) {
+LogicalResult seqpar::checkDegrees(ModuleOp module, MeshAttr written) {
   std::optional<int64_t> alignment = getAlignment(module);
-  return alignment ? DegreeChecker(module, *alignment).check() : success();
+  return alignment ? DegreeChecker(module, written, *alignment).check()
+                   : success();
 }

@@ -4,12 +4,14 @@
 #define SEQPAR_LIB_TRANSFORMS_DEGREES_H
 
 #include "mlir/IR/BuiltinOps.h"
+#include "seqpar/Dialect/SeqparDialect.h"
 
 namespace seqpar {
 
 /// Fails if `module` is in even mode and its mesh, which is bound, cannot give
 /// equal shards of the rows and heads. The error lists degrees that can.
-llvm::LogicalResult checkDegrees(mlir::ModuleOp module);
+/// `written` is the mesh before it was bound.
+llvm::LogicalResult checkDegrees(mlir::ModuleOp module, MeshAttr written);
 
 } // namespace seqpar
 

@@ -49,6 +49,7 @@ private:
   Rows gatherRows(Value tensor, StringRef what);
   Value regroup(Value list, AxesAttr summed, AxesAttr group);
   void checkEven(Value shares, bool areHeads, StringRef what);
+  void checkAgainstKey();
   Operands tradeRowsForHeads(Value heads);
   Value attend(const Operands &operands, Type type);
 
@@ -116,6 +117,23 @@ bool Expansion::doKeyHeadsSplitAlike() {
   return queryHeads == keyHeads || (ranks && keyHeads % *ranks == 0);
 }
 
+/// The exchanges would speak of lengths, and after them other numbers of heads
+/// could look the same.
+void Expansion::checkAgainstKey() {
+  CheckBuilder checks(op);
+  auto check = [&](unsigned keyDim, Value other, unsigned dim, StringRef what,
+                   StringRef name) {
+    Value ofKey = getDim(op.getKey(), keyDim);
+    checks.checkEqual(ofKey, getDim(other, dim),
+                      "the number of " + what +
+                          " is {} for the key, but {} for the " + name);
+  };
+  check(dims.rows, op.getValue(), dims.rows, "rows", "value");
+  check(dims.heads, op.getValue(), dims.heads, "heads", "value");
+  if (op.getKeyMask())
+    check(dims.rows, op.getKeyMask(), 1, "rows", "key mask");
+}
+
 Expansion::Operands Expansion::tradeRowsForHeads(Value heads) {
   auto trade = [&](Value tensor, Value cut, Value rows) -> Value {
     return AllToAllOp::create(builder, getTradedType(tensor), tensor, ulysses,
@@ -129,12 +147,6 @@ Expansion::Operands Expansion::tradeRowsForHeads(Value heads) {
     operands.key = trade(op.getKey(), keyHeads, keyRows.ofUlysses);
     operands.value = trade(op.getValue(), keyHeads, keyRows.ofUlysses);
   } else {
-    // Afterwards, other numbers of heads could look the same.
-    Value ofKey = getDim(op.getKey(), dims.heads);
-    Value ofValue = getDim(op.getValue(), dims.heads);
-    CheckBuilder(op).checkEqual(
-        ofKey, ofValue,
-        "the number of heads is {} for the key, but {} for the value");
     auto tradeKeyHeads = [&](Value tensor) -> Value {
       return KeyHeadsAllToAllOp::create(builder, getTradedType(tensor), tensor,
                                         ulysses, dims.heads, heads, dims.rows,
@@ -179,6 +191,7 @@ Value Expansion::build() {
   Value heads = SplitLengthsOp::create(
       builder, getDim(op.getQuery(), dims.heads), ulysses);
   checkEven(heads, /*areHeads=*/true, "the heads");
+  checkAgainstKey();
   Value result = attend(tradeRowsForHeads(heads), getTradedType(op));
   return AllToAllOp::create(builder, op.getType(), result, ulysses, dims.rows,
                             queryRows.ofUlysses, dims.heads, heads);

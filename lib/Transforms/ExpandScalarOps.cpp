@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "seqpar/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -67,12 +68,37 @@ static void expandAffine(Operation *op, AffineMap map) {
   rewriter.replaceOp(op, result);
 }
 
+/// Upstream lowers neither `math.isinf` nor `math.isnormal` to LLVM.
+static void expandClassification(Operation *op) {
+  auto type = dyn_cast<FloatType>(op->getOperand(0).getType());
+  if (!type)
+    return;
+  IRRewriter rewriter(op);
+  Location loc = op->getLoc();
+  Value magnitude = math::AbsFOp::create(rewriter, loc, op->getOperand(0));
+  auto compare = [&](arith::CmpFPredicate predicate,
+                     const APFloat &bound) -> Value {
+    return arith::CmpFOp::create(
+        rewriter, loc, predicate, magnitude,
+        arith::ConstantFloatOp::create(rewriter, loc, type, bound));
+  };
+  APFloat infinity = APFloat::getInf(type.getFloatSemantics());
+  if (isa<math::IsInfOp>(op))
+    return rewriter.replaceOp(op, compare(arith::CmpFPredicate::OEQ, infinity));
+  Value isFinite = compare(arith::CmpFPredicate::OLT, infinity);
+  rewriter.replaceOpWithNewOp<arith::AndIOp>(
+      op, isFinite,
+      compare(arith::CmpFPredicate::OGE,
+              APFloat::getSmallestNormalized(type.getFloatSemantics())));
+}
+
 static void expandOp(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([](cf::SwitchOp choice) { expandSwitch(choice); })
       .Case([](scf::IndexSwitchOp choice) {
         choice.setCases(numberCases(choice.getArgMutable(), choice.getCases()));
       })
+      .Case<math::IsInfOp, math::IsNormalOp>(expandClassification)
       .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
           [](auto it) { expandAffine(it, it.getMap()); });
 }

@@ -94,6 +94,18 @@ static Value expandGather(OpBuilder &builder, tensor::GatherOp op) {
   return buildMap(builder, loc, sizes, op.getType(), {}, readElement);
 }
 
+/// Returns the position that has the row-major `number` among `sizes`.
+static Indices delinearize(OpBuilder &builder, Location loc, Value number,
+                           ArrayRef<Value> sizes) {
+  Indices position(sizes.size(), number);
+  for (size_t i = position.size(); i-- > 1;) {
+    position[i - 1] =
+        arith::DivUIOp::create(builder, loc, position[i], sizes[i]);
+    position[i] = arith::RemUIOp::create(builder, loc, position[i], sizes[i]);
+  }
+  return position;
+}
+
 /// Returns, for each place along the scattered dimensions, the row-major number
 /// of the last update that goes there, or -1.
 static Value findLastUpdates(OpBuilder &builder, tensor::ScatterOp op,
@@ -105,26 +117,33 @@ static Value findLastUpdates(OpBuilder &builder, tensor::ScatterOp op,
   SmallVector<OpFoldResult> sizes;
   for (int64_t dim : op.getScatterDims())
     sizes.push_back(tensor::getMixedSize(builder, loc, op.getDest(), dim));
-  Value empty =
-      tensor::EmptyOp::create(builder, loc, sizes, builder.getIndexType());
+  Type word = builder.getI64Type();
+  Value empty = tensor::EmptyOp::create(builder, loc, sizes, word);
+  Value minusOne = arith::ConstantIntOp::create(builder, loc, word, -1);
   Value none =
-      linalg::FillOp::create(builder, loc, getIndex(-1), empty).getResult(0);
+      linalg::FillOp::create(builder, loc, minusOne, empty).getResult(0);
+  Value count = getIndex(1);
+  for (Value size : batchSizes)
+    count = builder.createOrFold<arith::MulIOp>(loc, count, size);
 
-  auto record = [&](OpBuilder &, Location, ValueRange position,
-                    ValueRange updates) -> scf::ValueVector {
-    Value number = getIndex(0);
-    for (auto [index, size] : llvm::zip_equal(position, batchSizes))
-      number = arith::AddIOp::create(
-          builder, loc, arith::MulIOp::create(builder, loc, number, size),
-          index);
-    Indices place = readCoordinates(builder, loc, op.getIndices(),
-                                    Indices(position), sizes.size());
-    return {tensor::InsertOp::create(builder, loc, number, updates[0], place)};
+  auto record = [&](OpBuilder &, Location, Value number, ValueRange updates) {
+    Indices place = readCoordinates(
+        builder, loc, op.getIndices(),
+        delinearize(builder, loc, number, batchSizes), sizes.size());
+    // As a maximum, this lets a GPU run the trips in any order.
+    Value earlier = tensor::ExtractOp::create(builder, loc, updates[0], place);
+    Value last = arith::MaxSIOp::create(
+        builder, loc, earlier,
+        arith::IndexCastOp::create(builder, loc, word, number));
+    scf::YieldOp::create(
+        builder, loc,
+        tensor::InsertOp::create(builder, loc, last, updates[0], place)
+            .getResult());
   };
-  return scf::buildLoopNest(
-             builder, loc, Indices(batchSizes.size(), getIndex(0)), batchSizes,
-             Indices(batchSizes.size(), getIndex(1)), none, record)
-      .results.front();
+  Value zero = getIndex(0);
+  return scf::ForOp::create(builder, loc, zero, count, getIndex(1), none,
+                            record)
+      .getResult(0);
 }
 
 /// Reading the source would notice only one that is too small.
@@ -164,12 +183,7 @@ static Value expandScatter(OpBuilder &builder, tensor::ScatterOp op) {
   Value zero = arith::ConstantIndexOp::create(builder, loc, 0);
 
   auto readUpdate = [&](Value number, const Indices &indices) -> Value {
-    Indices from(batchSizes.size(), number);
-    for (size_t i = from.size(); i-- > 1;) {
-      from[i - 1] =
-          arith::DivUIOp::create(builder, loc, from[i], batchSizes[i]);
-      from[i] = arith::RemUIOp::create(builder, loc, from[i], batchSizes[i]);
-    }
+    Indices from = delinearize(builder, loc, number, batchSizes);
     for (auto [dim, index] : llvm::enumerate(indices)) {
       if (!llvm::is_contained(scattered, static_cast<int64_t>(dim)))
         from.push_back(index);
@@ -181,7 +195,9 @@ static Value expandScatter(OpBuilder &builder, tensor::ScatterOp op) {
   auto chooseElement = [&](const Indices &indices, ValueRange old) -> Value {
     Indices place = llvm::map_to_vector(
         scattered, [&](int64_t dim) { return indices[dim]; });
-    Value number = tensor::ExtractOp::create(builder, loc, lastUpdates, place);
+    Value number = arith::IndexCastOp::create(
+        builder, loc, builder.getIndexType(),
+        tensor::ExtractOp::create(builder, loc, lastUpdates, place));
     Value isUpdated = arith::CmpIOp::create(
         builder, loc, arith::CmpIPredicate::sge, number, zero);
     auto choice = scf::IfOp::create(

@@ -13,14 +13,6 @@
 
 using namespace seqpar::runtime;
 
-static std::string substitute(std::string text,
-                              std::span<const int64_t> values) {
-  for (int64_t value : values)
-    if (size_t hole = text.find("{}"); hole != std::string::npos)
-      text.replace(hole, 2, std::to_string(value));
-  return text;
-}
-
 //===----------------------------------------------------------------------===//
 // Memory, results and errors
 //===----------------------------------------------------------------------===//
@@ -52,7 +44,8 @@ SeqparStatus seqparParameter(SeqparForward *forward, SeqparSite site,
                state.getWeights().get(substitute(name, {&index, 1}),
                                       {expected, Shape(sizes, sizes + rank)}));
     std::ranges::copy(tensor.sizes, sizes);
-    *data = tensor.data;
+    SEQPAR_LET(resident, state.getResident(tensor));
+    *data = resident;
     return success();
   });
 }
@@ -76,8 +69,8 @@ SeqparStatus seqparAddResult(SeqparForward *forward,
 SeqparStatus seqparFail(SeqparForward *forward, SeqparSite site,
                         const char *message, int64_t count,
                         const int64_t *values) {
-  return guarded(forward, site, [&](Forward &) {
-    return failure(substitute(message, {values, values + count}));
+  return guarded(forward, nullptr, [&](Forward &) {
+    return failure(site, ": ", substitute(message, {values, values + count}));
   });
 }
 

@@ -12,6 +12,9 @@ template <typename Body>
 SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
                      Body body) noexcept {
   Forward &forward = unwrap(handle);
+  // Kernels that fail call from several threads, without a site here.
+  if (site)
+    forward.getDevice().setSite(site);
   Status status;
   try {
     status = body(forward);

@@ -99,5 +99,12 @@ Result<Program> runtime::loadArtifact(const std::string &path) {
                      entry.name, "'");
     program.entries.push_back(reinterpret_cast<SeqparEntry>(code));
   }
+  for (const std::string &name : program.manifest.gpuArchitectures) {
+    program.kernels.push_back(
+        dlsym(handle, (SEQPAR_KERNELS_PREFIX + name).c_str()));
+    if (!program.kernels.back())
+      return failure("cannot load '", path, "': it lacks the kernels for ",
+                     name);
+  }
   return program;
 }

@@ -15,6 +15,8 @@ struct Program {
   std::vector<SeqparEntry> entries;
   /// Keeps the code loaded.
   std::shared_ptr<void> library;
+  /// A fat binary for each GPU architecture of the manifest.
+  std::vector<const void *> kernels = {};
 };
 
 /// Tells an artifact from a module by its first bytes.

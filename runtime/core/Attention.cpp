@@ -19,24 +19,6 @@ Result<int64_t> runtime::countHeadsPerKey(int64_t queryHeads,
   return queryHeads / keyHeads;
 }
 
-Status runtime::checkOffsets(std::span<const int32_t> offsets, int64_t length) {
-  auto refuse = [&](const auto &...reason) {
-    return failure("the offsets of the documents must run from 0 to ", length,
-                   " without decreasing, but ", reason...);
-  };
-  if (offsets.empty())
-    return refuse("there are none");
-  if (offsets.front() != 0)
-    return refuse("they start at ", offsets.front());
-  for (size_t i = 1; i < offsets.size(); ++i)
-    if (offsets[i] < offsets[i - 1])
-      return refuse("offset ", i, " is ", offsets[i], " after ",
-                    offsets[i - 1]);
-  if (offsets.back() != length)
-    return refuse("they end at ", offsets.back());
-  return success();
-}
-
 static Status checkShapes(const Attention &attention) {
   const Shape &query = attention.query.sizes;
   const Shape &key = attention.key.sizes;
@@ -79,6 +61,8 @@ Status runtime::prepare(Device &device, Scratch &scratch, Attention &attention,
   if (allQueries != allKeys)
     return failure("documents need as many keys as queries, but there are ",
                    allKeys, " keys and ", allQueries, " queries");
+  if (documents->getNumElements() == 0)
+    return failure(substitute(noOffsets, {&allKeys, 1}));
   SEQPAR_LET(packed, makeContiguous(device, scratch, *documents));
   documents = packed;
   return device.checkDocuments(packed, allKeys);

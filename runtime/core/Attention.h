@@ -19,11 +19,13 @@ struct Masks {
   std::optional<Tensor> keys = {};
 };
 
-/// Attention over some of the keys, in f32. A query that saw none of them has
+/// Attention over some of the keys. A query that saw none of them has
 /// the output 0 and the log-sum-exp -inf.
 struct PartialResult {
+  /// In f32.
   Tensor output;
-  /// [batch, rows, heads]: the natural logarithm of the softmax's divisor.
+  /// [batch, rows, heads]: the natural logarithm of the softmax's divisor. It
+  /// is in f64, since beside a large score f32 would lose the number of keys.
   Tensor logSumExp;
 };
 
@@ -72,8 +74,16 @@ struct KeyHeads {
   int64_t count;
 };
 
-/// Fails unless `offsets` run from 0 to `length` without decreasing.
-Status checkOffsets(std::span<const int32_t> offsets, int64_t length);
+/// The ways in which offsets can be wrong. The first "{}" is the length.
+#define SEQPAR_OFFSETS_RULE                                                    \
+  "the offsets of the documents must run from 0 to {} without decreasing, "    \
+  "but "
+constexpr const char *noOffsets = SEQPAR_OFFSETS_RULE "there are none";
+constexpr const char *badFirstOffset = SEQPAR_OFFSETS_RULE "they start at {}";
+constexpr const char *badNextOffset =
+    SEQPAR_OFFSETS_RULE "offset {} is {} after {}";
+constexpr const char *badLastOffset = SEQPAR_OFFSETS_RULE "they end at {}";
+#undef SEQPAR_OFFSETS_RULE
 
 /// Checks all of `attention` but the ratio of its heads, for a sequence with so
 /// many queries and keys in all, and makes its documents contiguous.

@@ -22,13 +22,20 @@ struct Transfer {
 
 /// Every member of a group makes the same calls on it, in the same order. After
 /// a failure, the buffers of the call may still be written, and only `abort`
-/// may be called.
+/// may be called. Transfers are ordered with the device's work, and like that
+/// they may only be enqueued.
 class Communicator {
 public:
   virtual ~Communicator() = default;
 
   virtual int getRank() const = 0;
   virtual int getNumRanks() const = 0;
+
+  /// Sets up `group` for later calls. All ranks call this together, each with
+  /// its own group along the same axes.
+  virtual Status prepare(const Group &group, Seconds timeout) {
+    return success();
+  }
 
   /// Returns the `words` of all members, in the group's order. This is host
   /// memory, and all members pass equally many.
@@ -44,10 +51,15 @@ public:
   /// Begins a hop around the group, which has several members: `hop` is sent to
   /// the next member and received from the one before. The device's later work
   /// does not wait for it. No other transfer may begin before `finishShift`.
-  virtual Status startShift(const Group &group, const Transfer &hop) = 0;
+  virtual Status startShift(const Group &group, const Transfer &hop,
+                            Seconds timeout) = 0;
   /// Moves the hop along without waiting. A failure is kept for `finishShift`.
   virtual void advanceShift() {}
-  virtual Status finishShift(Seconds timeout) = 0;
+  virtual Status finishShift() = 0;
+
+  /// Ends a forward on all ranks. Where a failed kernel does not stop its rank
+  /// at once, this fails the ranks that may have got its undefined results.
+  virtual Status shareFaults(Seconds timeout) { return success(); }
 
   /// Gives up for good, and tells the other ranks why if the transport can.
   virtual void abort(const std::string &reason) = 0;
@@ -65,10 +77,10 @@ public:
   Status exchange(const Group &, std::span<const Transfer>, Seconds) override {
     return success();
   }
-  Status startShift(const Group &, const Transfer &) override {
+  Status startShift(const Group &, const Transfer &, Seconds) override {
     return failure("one rank has no neighbour");
   }
-  Status finishShift(Seconds) override { return success(); }
+  Status finishShift() override { return success(); }
   void abort(const std::string &) override {}
 };
 

@@ -6,6 +6,9 @@
 #include "core/Plan.h"
 
 #include <algorithm>
+
+// So that the library runs on machines without xxHash.
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 using namespace seqpar::runtime;
@@ -43,6 +46,11 @@ Context::create(Program program, Checkpoint weights, Communicator &communicator,
   if (options.checkInputs && !manifest.isHoisted)
     return failure("inputs are checked by the plan, and this program was "
                    "compiled without hoisting");
+  SEQPAR_TRY(device.activate());
+  SEQPAR_TRY(device.loadKernels(program));
+  for (SeqparGroup axes : manifest.groups)
+    SEQPAR_TRY(communicator.prepare(
+        manifest.mesh.getGroup(axes, communicator.getRank()), options.timeout));
   return std::unique_ptr<Context>(new Context(
       std::move(program), std::move(weights), communicator, device, options));
 }
@@ -72,15 +80,19 @@ static Status checkArguments(const EntryInfo &entry,
   return success();
 }
 
-static std::vector<Digest> digestArguments(const EntryInfo &entry,
-                                           const std::vector<Tensor> &tensors) {
-  std::vector<Digest> digests;
-  for (size_t i = 0; i < tensors.size(); ++i)
-    if (const Port &port = entry.arguments[i]; port.replication != 0)
-      digests.push_back(
-          {concat("the contents of '", port.name, "'"), port.replication,
-           XXH3_64bits(tensors[i].data, tensors[i].getNumBytes())});
-  return digests;
+static Status digestArguments(Device &device, const EntryInfo &entry,
+                              const std::vector<Tensor> &tensors,
+                              std::vector<Digest> &digests) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Port &port = entry.arguments[i];
+    if (port.replication == 0)
+      continue;
+    SEQPAR_LET(contents, device.download(tensors[i].getBytes()));
+    digests.push_back({concat("the contents of '", port.name, "'"),
+                       port.replication,
+                       XXH3_64bits(contents.get(), tensors[i].getNumBytes())});
+  }
+  return success();
 }
 
 static Status runEntry(SeqparEntry code, Forward &forward,
@@ -99,13 +111,14 @@ Result<std::vector<Tensor>>
 Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
   traffic = {};
   SEQPAR_TRY(poison.within("an earlier forward failed beyond recovery"));
+  SEQPAR_TRY(device.activate());
   device.getMemory().recycle();
 
   const EntryInfo &info = getManifest().entries.at(entry);
   Status status = checkArguments(info, arguments);
   std::vector<Digest> digests;
   if (!status.failed() && options.checkInputs && info.beginsWithPlan)
-    digests = digestArguments(info, *arguments);
+    status = digestArguments(device, info, *arguments, digests);
   Forward forward(*this, entry, std::move(digests));
   if (!status.failed())
     status = runEntry(program.entries[entry], forward, *arguments);
@@ -114,6 +127,10 @@ Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
   else if (!info.communicates || communicator.getNumRanks() == 1)
     forward.markRecoverable();
 
+  if (!status.failed() && info.communicates)
+    status = communicator.shareFaults(options.timeout);
+  if (!status.failed())
+    status = device.synchronize();
   if (!status.failed())
     return forward.takeResults();
   if (!forward.isRecoverable()) {

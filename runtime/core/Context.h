@@ -40,8 +40,10 @@ public:
   create(Program program, Checkpoint weights, Communicator &communicator,
          Device &device, ContextOptions options);
 
-  /// Runs one forward. The results live until the next call. A rank that could
-  /// not get its arguments passes that failure, so that the others learn of it.
+  /// Runs one forward to its end. Scalar arguments are on the host; tensors and
+  /// all results are on the device. The results live until the next call. A
+  /// rank that could not get its arguments passes that failure, so that the
+  /// others learn of it.
   Result<std::vector<Tensor>>
   call(size_t entry, const Result<std::vector<Tensor>> &arguments);
 
@@ -71,6 +73,8 @@ private:
   Device &device;
   ContextOptions options;
   std::unordered_map<SeqparGroup, Group> groups;
+  /// By the address and size on the host.
+  std::map<std::pair<std::byte *, int64_t>, Memory> residents;
   Traffic traffic;
   Status poison;
 };

@@ -3,6 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CORE_DEVICE_H
 #define SEQPAR_RUNTIME_CORE_DEVICE_H
 
+#include "core/Artifact.h"
 #include "core/Attention.h"
 #include "core/MemoryPool.h"
 
@@ -13,16 +14,43 @@ namespace seqpar::runtime {
 /// In the order of the ABI's `SeqparReduce` constants.
 enum class Reduction : uint8_t { Sum, Max, Min };
 
+/// The sum of truth values is their disjunction, as in PyTorch.
+inline Reduction adaptToDType(Reduction reduction, DType dtype) {
+  return dtype == DType::Bool && reduction == Reduction::Sum ? Reduction::Max
+                                                             : reduction;
+}
+
+/// Keeps memory alive. It must not outlive its device.
+using Memory = std::shared_ptr<std::byte>;
+
 /// The caller has checked that the shapes of all operands fit, and outputs
-/// overlap no input.
+/// overlap no input. Work may only be enqueued, and its failure then shows at a
+/// later `synchronize` or `download`.
 class Device {
 public:
   virtual ~Device() = default;
 
-  /// As in a manifest: "cpu".
+  /// As in a manifest: "cpu" or "cuda".
   virtual std::string_view getName() const = 0;
 
+  /// Makes this the device of the calling thread.
+  virtual Status activate() { return success(); }
+
+  /// Takes in the kernels that `program` has for this device.
+  virtual Status loadKernels(const Program &program) { return success(); }
+
   virtual MemoryPool &getMemory() = 0;
+
+  /// These return `bytes` on the other side: themselves if memory is shared,
+  /// and otherwise a copy. Only a download waits for earlier work.
+  virtual Result<Memory> upload(std::span<std::byte> bytes) = 0;
+  virtual Result<Memory> download(std::span<std::byte> bytes) = 0;
+
+  /// Writes up to 8 bytes from the host, in order with other work.
+  virtual Status store(std::span<const std::byte> value, void *target) = 0;
+
+  /// Waits for all work so far.
+  virtual Status synchronize() { return success(); }
 
   /// Makes all memory from the pool start as NaN, in any float type.
   virtual void poisonMemory() = 0;
@@ -45,7 +73,8 @@ public:
   virtual Status attend(const Attention &attention,
                         const std::function<void()> &keepMoving) = 0;
 
-  /// Fails as `checkOffsets` does on `documents`, which is contiguous.
+  /// Fails unless `documents`, which is contiguous and not empty, runs from 0
+  /// to `length` without decreasing.
   virtual Status checkDocuments(const Tensor &documents, int64_t length) = 0;
 
   /// Calls `body` on ranges that cover [0, count), on several threads if `cost`
@@ -53,7 +82,27 @@ public:
   virtual void
   parallelFor(int64_t count, int64_t cost,
               const std::function<void(int64_t, int64_t)> &body) = 0;
+
+  /// As `seqparLaunch` and `seqparGetFault`, which only GPUs have.
+  virtual Status launch(const char *kernel, int64_t blocks, int64_t threads,
+                        void **arguments) {
+    return failure("the device ", getName(), " cannot run the kernel ", kernel);
+  }
+  virtual SeqparFault *getFault() { return nullptr; }
+
+  /// Names the op whose work is being enqueued, for errors that show later.
+  void setSite(SeqparSite current) { site = current; }
+  SeqparSite getSite() const { return site; }
+
+private:
+  SeqparSite site = nullptr;
 };
+
+/// Returns a view of contiguous `tensor` in the memory of `copy`.
+inline Tensor relocate(Tensor tensor, const Memory &copy) {
+  tensor.data = copy.get();
+  return tensor;
+}
 
 } // namespace seqpar::runtime
 

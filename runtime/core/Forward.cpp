@@ -5,6 +5,16 @@
 using namespace seqpar;
 using namespace seqpar::runtime;
 
+Result<void *> Forward::getResident(const Tensor &tensor) {
+  std::pair key(tensor.data, tensor.getNumBytes());
+  auto known = context.residents.find(key);
+  if (known == context.residents.end()) {
+    SEQPAR_LET(copy, getDevice().upload(tensor.getBytes()));
+    known = context.residents.emplace(key, std::move(copy)).first;
+  }
+  return known->second.get();
+}
+
 Result<std::vector<int64_t>>
 Forward::gatherWords(const Group &group, std::span<const int64_t> words) {
   ++context.traffic.lengths;
@@ -38,10 +48,10 @@ Status Forward::shiftDuring(
   auto abandon = [](MemoryPool *memory) { memory->abandon(); };
   std::unique_ptr<MemoryPool, decltype(abandon)> inFlight(
       &getDevice().getMemory());
-  SEQPAR_TRY(ranks.startShift(group, hop).within("in the group ", group.name));
-  SEQPAR_TRY(work([&] { ranks.advanceShift(); }));
-  SEQPAR_TRY(ranks.finishShift(context.options.timeout)
+  SEQPAR_TRY(ranks.startShift(group, hop, context.options.timeout)
                  .within("in the group ", group.name));
+  SEQPAR_TRY(work([&] { ranks.advanceShift(); }));
+  SEQPAR_TRY(ranks.finishShift().within("in the group ", group.name));
   std::ignore = inFlight.release();
   return success();
 }

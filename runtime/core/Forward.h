@@ -33,6 +33,9 @@ public:
   }
   Device &getDevice() { return context.device; }
   Checkpoint &getWeights() { return context.weights; }
+  /// Returns where the device has a weight or a constant, which is uploaded
+  /// once.
+  Result<void *> getResident(const Tensor &tensor);
   Traffic &getTraffic() { return context.traffic; }
 
   const std::vector<Digest> &getDigests() const { return digests; }

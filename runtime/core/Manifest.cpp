@@ -14,7 +14,8 @@ static Result<std::vector<Port>> readPorts(const json &list) {
     SEQPAR_LET(sizes, readIntegers(port.at("shape")));
     ports.push_back({port.at("name"),
                      {dtype, sizes},
-                     port.value("replicated", SeqparGroup{0})});
+                     port.value("replicated", SeqparGroup{0}),
+                     port.value("scalar", false)});
   }
   return ports;
 }
@@ -30,6 +31,9 @@ Result<Manifest> Manifest::parse(std::string_view text) {
     root.at("fingerprint").get_to(manifest.fingerprint);
     root.at("device").get_to(manifest.device);
     root.at("cpu_features").get_to(manifest.cpuFeatures);
+    root.value("gpu_architectures", json::array())
+        .get_to(manifest.gpuArchitectures);
+    root.value("groups", json::array()).get_to(manifest.groups);
     root.at("hoisted").get_to(manifest.isHoisted);
     root.at("first_plan_items").get_to(manifest.firstPlanItems);
     for (const json &axis : root.at("mesh"))

@@ -14,6 +14,8 @@ struct Port {
   TensorType type;
   /// For a replicated tensor, the group that passes the same contents.
   SeqparGroup replication = 0;
+  /// As opposed to a tensor without dimensions.
+  bool isScalar = false;
 };
 
 struct EntryInfo {
@@ -36,7 +38,11 @@ struct Manifest {
   std::string fingerprint;
   std::string device;
   std::vector<std::string> cpuFeatures;
+  /// Such as "sm_90", oldest first.
+  std::vector<std::string> gpuArchitectures;
   Mesh mesh;
+  /// Those that collectives are over.
+  std::vector<SeqparGroup> groups;
   bool isHoisted = false;
   /// The number of items that every first plan is padded to.
   int64_t firstPlanItems = 0;

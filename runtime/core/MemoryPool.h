@@ -16,11 +16,12 @@ namespace seqpar::runtime {
 class MemoryPool {
 public:
   /// Returns null if there is no memory.
-  using AllocateFn = void *(*)(size_t bytes);
-  using FreeFn = void (*)(void *block);
+  using AllocateFn = std::function<void *(size_t bytes)>;
+  using FreeFn = std::function<void(void *block)>;
 
   MemoryPool(AllocateFn allocateBlock, FreeFn freeBlock)
-      : allocateBlock(allocateBlock), freeBlock(freeBlock) {}
+      : allocateBlock(std::move(allocateBlock)),
+        freeBlock(std::move(freeBlock)) {}
   MemoryPool(const MemoryPool &) = delete;
   MemoryPool &operator=(const MemoryPool &) = delete;
   ~MemoryPool();

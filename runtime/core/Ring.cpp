@@ -127,7 +127,7 @@ Status Ring::allocate() {
     const Shape &sizes = own.output.sizes;
     SEQPAR_LET(output, scratch.allocate(DType::F32, sizes));
     SEQPAR_LET(logSumExp,
-               scratch.allocate(DType::F32, {sizes.begin(), sizes.end() - 1}));
+               scratch.allocate(DType::F64, {sizes.begin(), sizes.end() - 1}));
     partial = {output, logSumExp};
   }
   if (group.size() == 1)

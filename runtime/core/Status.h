@@ -3,6 +3,8 @@
 #ifndef SEQPAR_RUNTIME_CORE_STATUS_H
 #define SEQPAR_RUNTIME_CORE_STATUS_H
 
+#include <cstdint>
+#include <span>
 #include <sstream>
 #include <string>
 #include <utility>
@@ -26,6 +28,15 @@ std::string join(const Range &range) {
   for (const auto &element : range)
     stream << std::exchange(separator, ", ") << element;
   return stream.str();
+}
+
+/// Puts `values` in place of the first "{}"s of `text`.
+inline std::string substitute(std::string text,
+                              std::span<const int64_t> values) {
+  for (int64_t value : values)
+    if (size_t hole = text.find("{}"); hole != std::string::npos)
+      text.replace(hole, 2, std::to_string(value));
+  return text;
 }
 
 /// Success, or the message of a failure.

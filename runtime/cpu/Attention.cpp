@@ -24,7 +24,16 @@ static int64_t chooseQueriesPerTask(int64_t queries, int64_t heads,
 }
 
 Status CpuDevice::checkDocuments(const Tensor &documents, int64_t length) {
-  return checkOffsets(getOffsets(documents), length);
+  std::span<const int32_t> offsets = getOffsets(documents);
+  if (offsets.front() != 0)
+    return failure(substitute(badFirstOffset, Shape{length, offsets.front()}));
+  for (int64_t i = 1; i < std::ssize(offsets); ++i)
+    if (offsets[i] < offsets[i - 1])
+      return failure(substitute(badNextOffset,
+                                Shape{length, i, offsets[i], offsets[i - 1]}));
+  if (offsets.back() != length)
+    return failure(substitute(badLastOffset, Shape{length, offsets.back()}));
+  return success();
 }
 
 Status CpuDevice::attend(const Attention &attention,

@@ -43,10 +43,6 @@ static void padChannels(float *staged, int64_t count, int64_t channels,
                 0.0F);
 }
 
-static float toBase2(float logarithm) {
-  return static_cast<float>(logarithm * std::numbers::log2e);
-}
-
 namespace {
 class TaskRunner {
 public:
@@ -80,18 +76,18 @@ private:
   Rows getQueryRows(const Tensor &tensor, const Queries &queries) const {
     return getRows(tensor, task.batch, task.head, queries.first);
   }
-  float &getLogSumExp(const Tensor &tensor, int64_t query) const {
-    return *reinterpret_cast<float *>(
+  double &getLogSumExp(const Tensor &tensor, int64_t query) const {
+    return *reinterpret_cast<double *>(
         tensor.at(task.batch * tensor.strides[Attention::Batch] +
                   query * tensor.strides[Attention::Rows] +
                   task.head * tensor.strides[Attention::Heads]));
   }
 
   void beginTile(const Queries &queries);
-  void resumeTile(const Queries &queries, const PartialResult &earlier);
   void stageBlock(KeyRange range);
   KeyRange findStaged(KeyRange range) const;
   void attendToBlock(const Queries &queries);
+  void mergeQuery(const Queries &queries, int64_t lane);
   void finishTile(const Queries &queries);
 
   const Attention &attention;
@@ -128,24 +124,6 @@ void TaskRunner::beginTile(const Queries &queries) {
   std::fill_n(tile.maxima, tileQueries, std::numeric_limits<float>::lowest());
   std::fill_n(tile.sums, tileQueries, 0.0F);
   std::fill_n(tile.outputs, layout.paddedValueChannels * tileQueries, 0.0F);
-  if (attention.earlier)
-    resumeTile(queries, *attention.earlier);
-}
-
-/// An earlier result acts as one key, whose score is the log-sum-exp.
-void TaskRunner::resumeTile(const Queries &queries,
-                            const PartialResult &earlier) {
-  const Tile &tile = queries.tile;
-  copyRows(getQueryRows(earlier.output, queries),
-           {tile.outputs, DType::F32, 1, tileQueries}, queries.count,
-           layout.valueChannels);
-  for (int64_t lane = 0; lane < queries.count; ++lane) {
-    float logSumExp = getLogSumExp(earlier.logSumExp, queries.first + lane);
-    if (logSumExp == -std::numeric_limits<float>::infinity())
-      continue;
-    tile.maxima[lane] = toBase2(logSumExp);
-    tile.sums[lane] = 1;
-  }
 }
 
 void TaskRunner::stageBlock(KeyRange range) {
@@ -221,25 +199,41 @@ void TaskRunner::attendToBlock(const Queries &queries) {
                      tile.outputs);
 }
 
-void TaskRunner::finishTile(const Queries &queries) {
+/// A query that saw nothing new keeps its bits, as if its task was skipped.
+void TaskRunner::mergeQuery(const Queries &queries, int64_t lane) {
   const Tile &tile = queries.tile;
-  normalize(tile, layout.valueChannels);
-  copyRows({tile.outputs, DType::F32, 1, tileQueries},
+  int64_t query = queries.first + lane;
+  double total =
+      tile.maxima[lane] * std::numbers::ln2 + std::log(double{tile.sums[lane]});
+  if (attention.earlier) {
+    double earlier = getLogSumExp(attention.earlier->logSumExp, query);
+    double largest =
+        std::max({total, earlier, std::numeric_limits<double>::lowest()});
+    double ofOwn = std::exp(total - largest);
+    double ofEarlier = std::exp(earlier - largest);
+    double sum = ofOwn + ofEarlier;
+    total = largest + std::log(sum);
+    Rows row = getRows(attention.earlier->output, task.batch, task.head, query);
+    double inverse = sum == 0 ? 0 : 1 / sum;
+    for (int64_t channel = 0; channel < layout.valueChannels; ++channel) {
+      float &own = tile.outputs[channel * tileQueries + lane];
+      float before =
+          static_cast<const float *>(row.data)[channel * row.columnStride];
+      own = static_cast<float>((ofOwn * own + ofEarlier * before) * inverse);
+    }
+  }
+  if (attention.logSumExp)
+    getLogSumExp(*attention.logSumExp, query) = total;
+}
+
+void TaskRunner::finishTile(const Queries &queries) {
+  normalize(queries.tile, layout.valueChannels);
+  if (attention.earlier || attention.logSumExp)
+    for (int64_t lane = 0; lane < queries.count; ++lane)
+      mergeQuery(queries, lane);
+  copyRows({queries.tile.outputs, DType::F32, 1, tileQueries},
            getQueryRows(attention.output, queries), queries.count,
            layout.valueChannels);
-  if (!attention.logSumExp)
-    return;
-  for (int64_t lane = 0; lane < queries.count; ++lane) {
-    int64_t query = queries.first + lane;
-    auto result = static_cast<float>(tile.maxima[lane] * std::numbers::ln2 +
-                                     std::log(tile.sums[lane]));
-    // A query that saw nothing new keeps its bits, as if its task was skipped.
-    if (attention.earlier && tile.sums[lane] == 1)
-      if (float before = getLogSumExp(attention.earlier->logSumExp, query);
-          toBase2(before) == tile.maxima[lane])
-        result = before;
-    getLogSumExp(*attention.logSumExp, query) = result;
-  }
 }
 
 void TaskRunner::run(const std::function<void()> *keepMoving) {

@@ -3,6 +3,7 @@
 #include "cpu/CpuDevice.h"
 
 #include "core/Scalars.h"
+#include "core/Strides.h"
 #include "cpu/Rows.h"
 
 #include <algorithm>
@@ -20,6 +21,11 @@ CpuDevice::CpuDevice(int numThreads)
 void CpuDevice::poisonMemory() {
   memory.setPoison(
       [](void *block, size_t bytes) { std::memset(block, -1, bytes); });
+}
+
+Status CpuDevice::store(std::span<const std::byte> value, void *target) {
+  std::memcpy(target, value.data(), value.size());
+  return success();
 }
 
 int CpuDevice::countUsefulThreads(int64_t count, int64_t cost) const {
@@ -45,35 +51,6 @@ void CpuDevice::parallelFor(int64_t count, int64_t cost,
 #pragma omp parallel for num_threads(numThreads) schedule(static, 1)
   for (int share = 0; share < shares; ++share)
     body(getStart(share), getStart(share + 1));
-}
-
-namespace {
-/// One loop of a copy. Strides count elements.
-struct CopyLoop {
-  int64_t size;
-  int64_t sourceStride;
-  int64_t targetStride;
-};
-} // namespace
-
-/// Returns as few loops as cover both views, innermost first, and at least two.
-static std::vector<CopyLoop> getCopyLoops(const Tensor &source,
-                                          const Tensor &target) {
-  std::vector<CopyLoop> loops;
-  for (int64_t dim = source.getRank(); dim-- > 0;) {
-    CopyLoop loop{source.sizes[dim], source.strides[dim], target.strides[dim]};
-    if (loop.size == 1)
-      continue;
-    if (!loops.empty() &&
-        loop.sourceStride == loops.back().size * loops.back().sourceStride &&
-        loop.targetStride == loops.back().size * loops.back().targetStride)
-      loops.back().size *= loop.size;
-    else
-      loops.push_back(loop);
-  }
-  if (loops.size() < 2)
-    loops.resize(2, {1, 1, 1});
-  return loops;
 }
 
 Status CpuDevice::copy(const Tensor &source, const Tensor &target) {
@@ -120,9 +97,7 @@ static T combine(Reduction reduction, T a, T b) {
 
 Status CpuDevice::reduce(Reduction reduction, const Tensor &parts,
                          const Tensor &output) {
-  // The sum of truth values is their disjunction, as in PyTorch.
-  if (parts.dtype == DType::Bool && reduction == Reduction::Sum)
-    reduction = Reduction::Max;
+  reduction = adaptToDType(reduction, parts.dtype);
   int64_t rows = parts.sizes[0];
   int64_t count = parts.sizes[1];
   visitDType(parts.dtype, [&]<typename T>(std::type_identity<T>) {

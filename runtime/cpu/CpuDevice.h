@@ -15,6 +15,13 @@ public:
   std::string_view getName() const override { return "cpu"; }
   MemoryPool &getMemory() override { return memory; }
   void poisonMemory() override;
+  Result<Memory> upload(std::span<std::byte> bytes) override {
+    return Memory(Memory(), bytes.data());
+  }
+  Result<Memory> download(std::span<std::byte> bytes) override {
+    return upload(bytes);
+  }
+  Status store(std::span<const std::byte> value, void *target) override;
 
   /// Also converts, between f32 and the 16-bit floats.
   Status copy(const Tensor &source, const Tensor &target) override;

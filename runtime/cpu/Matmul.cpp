@@ -1,5 +1,6 @@
 //===- Matmul.cpp - Matrix products in oneDNN -----------------------------===//
 
+#include "core/Strides.h"
 #include "cpu/CpuDevice.h"
 
 #include <dnnl.h>
@@ -30,18 +31,6 @@ private:
 };
 } // namespace
 
-/// Whether the rows of a [1, rows, columns] view are dense and do not overlap.
-static bool isRowMajor(const Tensor &matrix) {
-  return (matrix.sizes[2] == 1 || matrix.strides[2] == 1) &&
-         (matrix.sizes[1] == 1 || matrix.strides[1] >= matrix.sizes[2]);
-}
-
-static Tensor transpose(Tensor matrix) {
-  std::swap(matrix.sizes[1], matrix.sizes[2]);
-  std::swap(matrix.strides[1], matrix.strides[2]);
-  return matrix;
-}
-
 /// Returns `matrix` itself if it is row-major f32, and otherwise such a copy.
 /// oneDNN has no 16-bit product on most CPUs.
 static Result<Tensor> toRowMajorF32(CpuDevice &device, Scratch &scratch,
@@ -51,10 +40,6 @@ static Result<Tensor> toRowMajorF32(CpuDevice &device, Scratch &scratch,
   SEQPAR_LET(widened, scratch.allocate(DType::F32, matrix.sizes));
   SEQPAR_TRY(device.copy(matrix, widened));
   return std::move(widened);
-}
-
-static int64_t getLeadingStride(const Tensor &matrix) {
-  return matrix.sizes[1] == 1 ? matrix.sizes[2] : matrix.strides[1];
 }
 
 static Result<BlasMatrix> prepareOperand(CpuDevice &device, Scratch &scratch,

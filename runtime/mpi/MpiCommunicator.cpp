@@ -103,13 +103,14 @@ public:
     return trade(group, transfers, DataTag, timeout);
   }
 
-  Status startShift(const Group &group, const Transfer &hop) override;
+  Status startShift(const Group &group, const Transfer &hop,
+                    Seconds timeout) override;
   /// Open MPI moves data only inside its calls.
   void advanceShift() override {
     if (!shiftStatus.failed())
       shiftStatus = collect(shift);
   }
-  Status finishShift(Seconds timeout) override;
+  Status finishShift() override;
 
   void abort(const std::string &reason) override;
 
@@ -130,6 +131,7 @@ private:
   std::unique_ptr<Buffers> buffers = std::make_unique<Buffers>();
   Messages shift;
   Status shiftStatus;
+  Seconds shiftTimeout{};
   bool hasMessagesInFlight = false;
   /// Whether every rank has been sent the reason for a failure.
   bool isAborted = false;
@@ -153,19 +155,21 @@ Status MpiCommunicator::trade(const Group &group,
   return success();
 }
 
-Status MpiCommunicator::startShift(const Group &group, const Transfer &hop) {
+Status MpiCommunicator::startShift(const Group &group, const Transfer &hop,
+                                   Seconds timeout) {
   if (std::exchange(hasMessagesInFlight, true))
     return failure("the communicator has already failed");
   auto getNeighbour = [&](int64_t step) {
     return group.ranks[(group.place + step + group.size()) % group.size()];
   };
   shift = {};
+  shiftTimeout = timeout;
   return post(getNeighbour(1), getNeighbour(-1), hop, ShiftTag, shift);
 }
 
-Status MpiCommunicator::finishShift(Seconds timeout) {
+Status MpiCommunicator::finishShift() {
   SEQPAR_TRY(shiftStatus);
-  SEQPAR_TRY(wait(shift, timeout));
+  SEQPAR_TRY(wait(shift, shiftTimeout));
   hasMessagesInFlight = false;
   return success();
 }

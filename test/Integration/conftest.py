@@ -2,15 +2,32 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Program, assert_same_bits  # noqa: E402
+from harness import HAS_CUDA, Program, assert_same_bits  # noqa: E402
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not HAS_CUDA:
+        pytest.skip("seqpar was built without CUDA")
 
 
 @pytest.fixture(scope="session")
-def build(tmp_path_factory):
+def programs():
+    return {}
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def each_device(request):
+    """Has a test run once on the CPU, and once on the doubles of CUDA."""
+    return request.param
+
+
+@pytest.fixture
+def build(request, programs, tmp_path_factory):
     """Compiles a module, given as text or as a path, once for each mesh."""
-    programs = {}
+    device = ["--device=cuda"] if request.node.get_closest_marker("cuda") else []
 
     def get_program(source, *options, **mesh):
+        options = (*options, *device)
         key = (source, options, tuple(mesh.items()))
         if key not in programs:
             folder = tmp_path_factory.mktemp("program")
@@ -20,7 +37,7 @@ def build(tmp_path_factory):
     return get_program
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def run_both_ways(build):
     """Runs forwards with and without hoisting, which must change no bit."""
 

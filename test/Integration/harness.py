@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from itertools import count
@@ -9,11 +10,15 @@ from pathlib import Path
 
 import ml_dtypes  # noqa: F401 (lets safetensors read bf16)
 import numpy as np
+from host_kernels import build_host_kernels
 from safetensors.numpy import load_file, save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 TOOLS = Path(os.environ.get("SEQPAR_TOOLS", ROOT / "build" / "bin"))
+
+DOUBLES = TOOLS.parent / "test" / "cuda" / "doubles"
+HAS_CUDA = (TOOLS.parent / "lib" / "libSeqparRuntimeCuda.so").exists()
 
 # A read of undefined memory then shows as a NaN.
 os.environ["SEQPAR_POISON_MEMORY"] = "1"
@@ -36,7 +41,7 @@ def tool(name, *arguments, **options):
     return execute(TOOLS / name, *arguments, **options)
 
 
-def mpirun(*commands):
+def mpirun(*commands, **options):
     """Starts one rank of seqpar-run for each list of arguments."""
     words = ["mpirun", "--allow-run-as-root", "--oversubscribe"]
     for name, value in [
@@ -49,7 +54,13 @@ def mpirun(*commands):
         words += ["--mca", name, value]
     for arguments in commands:
         words += ["-n", "1", TOOLS / "seqpar-run", *arguments, ":"]
-    return execute(*words[:-1])
+    return execute(*words[:-1], **options)
+
+
+def use_doubles(**settings):
+    """Returns an environment in which the doubles stand in for CUDA."""
+    variables = {f"SEQPAR_DOUBLES_{it.upper()}": str(settings[it]) for it in settings}
+    return {**os.environ, "LD_LIBRARY_PATH": str(DOUBLES), **variables}
 
 
 def assert_fails(result, *texts):
@@ -124,6 +135,23 @@ class Program:
         result = tool("seqpar-compile", source, "-o", self.artifact, *sizes, *options)
         assert result.returncode == 0, result.stderr
 
+        self.environment = dict(os.environ)
+        if "--device=cuda" in options:
+            kernels = folder / "kernels.so"
+            axes = re.search(r"seqpar.mesh<(.*?)>|$", source.read_text())[1] or ""
+            pipeline = [f"hoist={'false' if '--no-hoist' in options else 'true'}"]
+            if bound := [str(mesh[it]) for it in re.findall(r"(\w+) = ", axes)]:
+                pipeline.append(f"sizes={','.join(bound)}")
+            build_host_kernels(TOOLS, source, kernels, pipeline)
+            self.environment = use_doubles(
+                kernels=kernels, log=folder / "log", folder=folder
+            )
+
+    def read_log(self, rank=0):
+        """What the doubles saw in the last run, as (stream, event)."""
+        lines = (self.folder / f"log.{rank}").read_text().splitlines()
+        return [tuple(line.split(maxsplit=1)) for line in lines]
+
     def save_input(self, tensors):
         """Takes the tensors of all ranks, or a list with those of each."""
         stem = self.folder / f"in{next(self.numbers)}"
@@ -133,8 +161,12 @@ class Program:
             save(f"{stem}.{rank}", own)
         return f"{stem}.{{rank}}"
 
-    def run_all(self, inputs, *options):
-        """Runs the forwards in the same processes."""
+    def start(self, *words, **settings):
+        changed = use_doubles(**settings) if settings else {}
+        return tool("seqpar-run", *words, env=self.environment | changed)
+
+    def run_all(self, inputs, *options, **settings):
+        """Runs the forwards in the same processes. `settings` are for the doubles."""
         report = self.folder / "report.json"
         report.unlink(missing_ok=True)
         outputs = [f"{self.folder}/out{next(self.numbers)}" for _ in inputs]
@@ -142,7 +174,8 @@ class Program:
         for tensors, output in zip(inputs, outputs, strict=True):
             files += ["--input", self.save_input(tensors)]
             files += ["--output", f"{output}.{{rank}}"]
-        result = tool("seqpar-run", self.artifact, "--report", report, *files, *options)
+        words = [self.artifact, "--report", report, *files, *options]
+        self.result = result = self.start(*words, **settings)
         assert report.exists(), result.stderr
         calls = json.loads(report.read_text())["calls"]
         assert calls, result.stderr
@@ -159,8 +192,8 @@ class Program:
             forwards.append(Forward(ranks, call["error"], call["collectives"]))
         return forwards
 
-    def run(self, tensors, *options):
-        return self.run_all([tensors], *options)[0]
+    def run(self, tensors, *options, **settings):
+        return self.run_all([tensors], *options, **settings)[0]
 
     def __call__(self, *arguments, options=()):
         """Runs an entry whose arguments have their default names."""

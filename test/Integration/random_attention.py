@@ -1,6 +1,7 @@
 """Compares parallel attention on drawn meshes and operands with plain f64.
 
-random_attention.py FIRST COUNT runs COUNT forwards, ten for each seed from FIRST on.
+random_attention.py FIRST COUNT [cuda] runs COUNT forwards, ten for each seed from
+FIRST on.
 """
 
 import math
@@ -103,9 +104,11 @@ def get_error(output, exact):
     return np.abs(output - exact).max(initial=0)
 
 
-def check_seed(seed, folder, most_rows=400):
+def check_seed(seed, folder, device="cpu"):
     """Returns what was drawn, and the largest error as a share of its limit."""
     rng = np.random.default_rng(seed)
+    # The doubles are slow. Their cuDNN is exact, and so no measure for our kernels.
+    most_rows, options = (400, []) if device == "cpu" else (140, ["--attention=seqpar"])
     module, mesh = draw_module(rng)
     ring, ulysses = (
         math.prod(mesh[it] for it in axes) for axes in (module.ring, module.ulysses)
@@ -117,8 +120,10 @@ def check_seed(seed, folder, most_rows=400):
     ]
 
     def run(sizes, forwards):
-        program = Program(Path(tempfile.mkdtemp(dir=folder)), module.write(), **sizes)
-        results = program.run_all([module.shard(sizes, it) for it in forwards])
+        place = Path(tempfile.mkdtemp(dir=folder))
+        program = Program(place, module.write(), f"--device={device}", **sizes)
+        inputs = [module.shard(sizes, it) for it in forwards]
+        results = program.run_all(inputs, *options)
         assert len(results) == len(forwards), results[-1].error
         outputs = [output for it in results for output in module.join(sizes, it)]
         return outputs, [it.collectives for it in results]
@@ -151,11 +156,11 @@ def check_seed(seed, folder, most_rows=400):
 
 
 def main():
-    first, count = (int(it) for it in sys.argv[1:])
+    first, count = (int(it) for it in sys.argv[1:3])
     kinds, worst = Counter(), Counter()
     for seed in range(first, first + math.ceil(count / FORWARDS_PER_SEED)):
         with tempfile.TemporaryDirectory() as folder:
-            kind, dtype, share = check_seed(seed, folder)
+            kind, dtype, share = check_seed(seed, folder, *sys.argv[3:])
         kinds[kind] += FORWARDS_PER_SEED
         worst[dtype] = max(worst[dtype], share)
     print(f"{kinds.total()} forwards passed: {dict(kinds)}")

@@ -8,6 +8,8 @@ import pytest
 from harness import random
 from numpy.testing import assert_allclose, assert_array_equal
 
+pytestmark = pytest.mark.usefixtures("each_device")
+
 FLOATS = [
     ("f64", np.float64, 1e-14),
     ("f32", np.float32, 1e-6),
@@ -367,3 +369,45 @@ def test_clamp_bitcast_and_poison(build):
     x, ones = 2 * random(9), np.ones(9, np.float32)
     result = build(source)(x, -ones, ones, 1)["result0"]
     assert_array_equal(result.view(np.float32), x.clip(-1, 1))
+
+
+@pytest.mark.parametrize(("name", "dtype"), [it[:2] for it in FLOATS])
+def test_classes_of_floats(build, name, dtype):
+    t = f"tensor<?x{name}>"
+    ops = ["isnan", "isinf", "isfinite", "isnormal"]
+    source = write_entry(
+        {"x": t},
+        {**dict.fromkeys(ops, "tensor<?xi1>"), "whole": t},
+        "\n".join(f"%{op} = math.{op} %x : {t}" for op in ops)
+        + f"\n%whole = math.trunc %x : {t}",
+    )
+    tiny = float(ml_dtypes.finfo(dtype).smallest_normal)
+    x = np.array([0, -2.5, tiny, tiny / 2, np.inf, -np.inf, np.nan]).astype(dtype)
+    forward = build(source)(x)
+    wide = x.astype(float)
+    expected = [
+        np.isnan(wide),
+        np.isinf(wide),
+        np.isfinite(wide),
+        [0, 1, 1, 0, 0, 0, 0],
+        np.trunc(wide),
+    ]
+    for i, it in enumerate(expected):
+        assert_array_equal(forward[f"result{i}"].astype(float), it)
+
+
+def test_counts_of_bits(build):
+    t = "tensor<?xi32>"
+    ops = ["ctlz", "cttz", "ctpop", "absi"]
+    source = write_entry(
+        {"x": t},
+        dict.fromkeys(ops, t),
+        "\n".join(f"%{op} = math.{op} %x : {t}" for op in ops),
+    )
+    forward = build(source)(np.array([0, 12, -2], np.int32))
+    assert [forward[f"result{i}"].tolist() for i in range(4)] == [
+        [32, 28, 0],
+        [32, 2, 1],
+        [0, 2, 31],
+        [0, 12, 2],
+    ]

@@ -48,7 +48,37 @@ def test_heads_count_after_tensor_parallelism(tmp_path):
     )
     refusal = compile_for(path, "ulysses=4,tp=2")
     assert_fails(refusal, "4 does not divide 6", "ring=2,ulysses=2,tp=2")
+    assert_fails(compile_for(path, "ulysses=2,tp=3"), "use ring=2,ulysses=1,tp=3")
     assert compile_for(path, "ring=2,ulysses=2,tp=2").returncode == 0
+
+
+def test_suggestions_keep_the_sizes_that_the_module_gives(tmp_path):
+    module = Module(heads=14, key_heads=14)
+    path = write_even(tmp_path, module, "ring = 1, ulysses = ?")
+    edit = "on 4 ranks, change the module's mesh to ring=2,ulysses=2"
+    assert_fails(compile_for(path, "ulysses=4"), edit)
+
+
+def test_heads_that_are_divided_by_a_size_behind_a_branch(tmp_path):
+    path = tmp_path / "even.mlir"
+    path.write_text("""
+!t = tensor<1x4x?x8xf32>
+module attributes {seqpar.mesh = #seqpar.mesh<r = ?, u = ?, tp = ?>,
+                   seqpar.alignment = 64} {
+  func.func @forward(%value: f32) -> !t {
+    %all = arith.constant 56 : index
+    %size = seqpar.size over <tp>
+    %heads = arith.divui %all, %size : index
+    cf.br ^next
+  ^next:
+    %x = tensor.splat %value[%heads] : !t
+    %o = seqpar.parallel_attention bshd %x, %x, %x ulysses <u> ring <r>
+        : !t, !t, !t -> !t
+    return %o : !t
+  }
+}""")
+    assert_fails(compile_for(path, "u=4,tp=4"), "4 does not divide 14", "r=2,u=2,tp=4")
+    assert_fails(compile_for(path, "u=7,tp=2"), "on 14 ranks, use", "r=2,u=1,tp=7")
 
 
 def test_rows_must_be_even_and_the_next_forward_works(build, tmp_path):

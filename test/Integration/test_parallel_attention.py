@@ -32,8 +32,8 @@ def check(run):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_drawn_meshes_shards_and_masks(tmp_path, seed):
-    check_seed(seed, tmp_path)
+def test_drawn_meshes_shards_and_masks(tmp_path, seed, each_device):
+    check_seed(seed, tmp_path, each_device)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,7 @@ def test_many_rows_on_eight_ranks(run):
 
 @pytest.mark.parametrize("mesh", [{"ring": 2}, {"ulysses": 2}])
 @pytest.mark.parametrize("padding", [0, np.nan])
+@pytest.mark.usefixtures("each_device")
 def test_padding_in_a_document_of_its_own_has_no_effect(run, mesh, padding):
     values = np.ones((1, 4, 2, 8), np.float32)
     values[:, 3] = padding
@@ -77,6 +78,7 @@ def test_ring_with_an_empty_shard(check, masks):
 
 
 @pytest.mark.parametrize("mesh", [{"ring": 2}, {"ulysses": 2}])
+@pytest.mark.usefixtures("each_device")
 def test_documents_across_ranks_and_bad_offsets(run, check, mesh):
     module = Module(masks=("documents",))
     check(module, Problem.draw([4, 4], documents=[0, 3, 8]), **mesh)
@@ -89,6 +91,7 @@ def test_documents_across_ranks_and_bad_offsets(run, check, mesh):
     assert "9 keys and 8 queries" in run(module, other_keys, **mesh)
 
 
+@pytest.mark.usefixtures("each_device")
 def test_key_mask_differs_between_samples_on_uneven_shards(check):
     visible = np.array([[1, 0, 0, 1, 1, 0, 1, 1, 0], [0] * 8 + [1]], bool)
     problem = Problem.draw([3, 0, 1, 5], key_mask=visible)
@@ -106,6 +109,7 @@ def test_error_in_bf16_does_not_grow_with_the_ring(run):
     assert_allclose(errors, errors[0], rtol=1e-3)
 
 
+@pytest.mark.usefixtures("each_device")
 def test_example_gives_the_same_bits_without_hoisting(run_both_ways):
     module = Module("sbhd", "bf16", MASKS)
     mesh = {"ring": 2, "ulysses": 3}
@@ -129,6 +133,7 @@ def test_example_gives_the_same_bits_without_hoisting(run_both_ways):
 
 
 @pytest.mark.parametrize("mesh", [{"ring": 2}, {"ulysses": 2}])
+@pytest.mark.usefixtures("each_device")
 def test_plan_catches_other_dimensions_and_the_next_forward_works(build, mesh):
     module, problem = Module(), Problem.draw([2, 3], heads=4, key_heads=2)
     mesh = {"ring": 1, "ulysses": 1} | mesh
@@ -162,6 +167,7 @@ def test_operands_that_do_not_fit_each_other_are_errors(run, mesh):
     )
 
 
+@pytest.mark.usefixtures("each_device")
 def test_rows_that_depend_on_data_need_one_more_plan_for_a_whole_loop(build):
     source = """
 !t = tensor<1x?x2x8xf32>
@@ -211,6 +217,7 @@ def run_block_plainly(x, weights):
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("each_device")
 def test_tensor_parallel_block_with_its_axes_in_any_order(build, tmp_path, mesh):
     heads = {"to_q": 12, "to_k": 4, "to_v": 4, "to_out": 12}
     weights = {

@@ -75,24 +75,25 @@ TEST_F(MpiTest, HopArrivesWhileTheReceiverOnlyAdvancesIt) {
   std::vector<int64_t> sent = makeBlock(world.place);
   std::vector<int64_t> expected = makeBlock((world.place + 2) % 3);
   std::vector<int64_t> received(expected.size());
-  ASSERT_THAT((*whole)->startShift(
-                  world, {std::as_bytes(std::span(sent)),
-                          std::as_writable_bytes(std::span(received))}),
-              Succeeds());
+  ASSERT_THAT(
+      (*whole)->startShift(world,
+                           {std::as_bytes(std::span(sent)),
+                            std::as_writable_bytes(std::span(received))},
+                           patience),
+      Succeeds());
   auto deadline = std::chrono::steady_clock::now() + patience;
   while (received.back() == 0 && std::chrono::steady_clock::now() < deadline)
     (*whole)->advanceShift();
   EXPECT_EQ(received.back(), expected.back());
-  ASSERT_THAT((*whole)->finishShift(patience), Succeeds());
+  ASSERT_THAT((*whole)->finishShift(), Succeeds());
   EXPECT_TRUE(received == expected);
 }
 
 TEST_F(MpiTest, HopThatNoOneJoinsTimesOut) {
   if (world.place != 0)
     return;
-  ASSERT_THAT(ranks->startShift(world, {}), Succeeds());
-  EXPECT_THAT(ranks->finishShift(Seconds(0.05)),
-              FailsWith("waiting for rank 2"));
+  ASSERT_THAT(ranks->startShift(world, {}, Seconds(0.05)), Succeeds());
+  EXPECT_THAT(ranks->finishShift(), FailsWith("waiting for rank 2"));
 }
 
 TEST_F(MpiTest, CombinesFailuresAlikeOnAllRanks) {

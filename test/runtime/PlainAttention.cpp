@@ -2,6 +2,8 @@
 
 #include "PlainAttention.h"
 
+#include "core/Ring.h"
+
 #include <cmath>
 
 using namespace seqpar;
@@ -56,6 +58,41 @@ std::vector<double> runtime::attendPlainly(const Attention &attention) {
     }
   });
   return results;
+}
+
+std::pair<std::vector<double>, std::vector<double>>
+runtime::attendInParts(Device &device, const Attention &whole,
+                       const Shape &cuts, const Shape &order) {
+  const Shape &sizes = whole.output.sizes;
+  OwnedTensor output(DType::F32, sizes);
+  OwnedTensor logSumExp(DType::F64, {sizes[0], sizes[1], sizes[2]});
+  Attention part = whole;
+  part.output = output;
+  part.logSumExp = logSumExp;
+  for (int64_t index : order) {
+    part.firstKey = cuts[index];
+    int64_t count = cuts[index + 1] - cuts[index];
+    part.key = whole.key.slice(1, part.firstKey, count);
+    part.value = whole.value.slice(1, part.firstKey, count);
+    EXPECT_THAT(device.attend(part, [] {}), Succeeds());
+    part.earlier = {output, logSumExp};
+  }
+  return {getAll(output), getAll(logSumExp)};
+}
+
+Status runtime::attendAsMember(Forward &forward, const Group &group,
+                               const Attention &whole, const Shape &queryRows,
+                               const Shape &keyRows) {
+  Attention own = whole;
+  for (Tensor *tensor : {&own.query, &own.output})
+    *tensor = getPiece(*tensor, {1, queryRows}, group.place);
+  for (Tensor *tensor : {&own.key, &own.value})
+    *tensor = getPiece(*tensor, {1, keyRows}, group.place);
+  if (own.masks.keys)
+    own.masks.keys = getPiece(*own.masks.keys, {1, keyRows}, group.place);
+  return attendOnRing(
+      forward, group, own,
+      {queryRows, keyRows, 0, whole.query.sizes[2], whole.key.sizes[2]});
 }
 
 Problem::Problem(const Sizes &sizes, DType dtype, unsigned seed) {

@@ -11,6 +11,17 @@ namespace seqpar::runtime {
 /// order. It reads neither `output` nor the offsets.
 std::vector<double> attendPlainly(const Attention &attention);
 
+/// Has `device` attend to the keys between `cuts`, part by part in the given
+/// `order`. Returns the merged output and log-sum-exp.
+std::pair<std::vector<double>, std::vector<double>>
+attendInParts(Device &device, const Attention &whole, const Shape &cuts,
+              const Shape &order);
+
+/// Runs this rank's part of `whole` on the ring of `group`.
+Status attendAsMember(Forward &forward, const Group &group,
+                      const Attention &whole, const Shape &queryRows,
+                      const Shape &keyRows);
+
 /// Random operands, with memory of their own.
 struct Problem {
   struct Sizes {

@@ -13,21 +13,6 @@ using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::Pointwise;
 
-static Status attendAsMember(Forward &forward, const Group &group,
-                             const Attention &whole, const Shape &queryRows,
-                             const Shape &keyRows) {
-  Attention own = whole;
-  for (Tensor *tensor : {&own.query, &own.output})
-    *tensor = getPiece(*tensor, {1, queryRows}, group.place);
-  for (Tensor *tensor : {&own.key, &own.value})
-    *tensor = getPiece(*tensor, {1, keyRows}, group.place);
-  if (own.masks.keys)
-    own.masks.keys = getPiece(*own.masks.keys, {1, keyRows}, group.place);
-  return attendOnRing(
-      forward, group, own,
-      {queryRows, keyRows, 0, whole.query.sizes[2], whole.key.sizes[2]});
-}
-
 /// Fills `whole.output`, and returns the bytes that each rank sent.
 static Shape runRing(const Attention &whole, const Shape &queryRows,
                      const Shape &keyRows) {
@@ -110,6 +95,19 @@ TEST(Ring, ErrorInBFloat16DoesNotGrowWithTheRing) {
   EXPECT_THAT(errors, testing::Each(DoubleNear(errors[0], errors[0] / 1000)));
 }
 
+TEST(Ring, LargeEqualScoresKeepTheirShares) {
+  OwnedTensor value(DType::F32, {1, 8, 1, 1},
+                    [](const Shape &at) { return at[1]; });
+  for (double score : {1e4, -1e9, 1e9}) {
+    OwnedTensor key(DType::F32, value.sizes,
+                    [&](const Shape &) { return score; });
+    OwnedTensor query(DType::F32, value.sizes, [](const Shape &) { return 1; });
+    OwnedTensor output(DType::F32, value.sizes);
+    runRing({query, key, value, output}, {2, 2, 2, 2}, {1, 4, 2, 1});
+    EXPECT_THAT(getAll(output), testing::Each(DoubleNear(3.5, 1e-6))) << score;
+  }
+}
+
 TEST(Ring, OperandsThatDoNotFitTheShardsAreErrors) {
   Problem problem({.queries = 2, .keys = 2, .heads = 3, .keyHeads = 1});
   runOnGroup(1, [&](Forward &forward, const Group &group) {
@@ -144,13 +142,13 @@ public:
   Status exchange(const Group &, std::span<const Transfer>, Seconds) override {
     return failure("a ring makes no exchange");
   }
-  Status startShift(const Group &, const Transfer &hop) override {
+  Status startShift(const Group &, const Transfer &hop, Seconds) override {
     std::ranges::fill(hop.receive, std::byte{0});
     calls.emplace_back("start");
     return success();
   }
   void advanceShift() override { calls.emplace_back("block of keys"); }
-  Status finishShift(Seconds) override {
+  Status finishShift() override {
     calls.emplace_back("finish");
     return success();
   }

@@ -59,17 +59,18 @@ public:
 
   /// The hop happens as late as it may, so that work which touches its buffers
   /// goes wrong.
-  Status startShift(const Group &group, const Transfer &hop) override {
+  Status startShift(const Group &group, const Transfer &hop,
+                    Seconds timeout) override {
     EXPECT_FALSE(pendingHop);
     std::ranges::fill(hop.receive, std::byte{0xff});
-    pendingHop = {group, hop};
+    pendingHop = {group, hop, timeout};
     return success();
   }
 
-  Status finishShift(Seconds timeout) override {
+  Status finishShift() override {
     if (!pendingHop)
       return failure("no hop has begun");
-    auto [group, hop] = *pendingHop;
+    auto [group, hop, timeout] = *pendingHop;
     pendingHop.reset();
     send(group.ranks[(group.place + 1) % group.size()], hop.send);
     return receive(group.ranks[(group.place + group.size() - 1) % group.size()],
@@ -103,7 +104,7 @@ private:
     return success();
   }
 
-  std::optional<std::pair<Group, Transfer>> pendingHop;
+  std::optional<std::tuple<Group, Transfer, Seconds>> pendingHop;
   Mailboxes &mail;
   int rank;
   int count;

@@ -36,7 +36,8 @@ static StringRef getCpuLevel() {
   return "";
 }
 
-static Expected<std::unique_ptr<TargetMachine>> createTargetMachine() {
+static Expected<std::unique_ptr<TargetMachine>>
+createTargetMachine(StringRef level) {
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
   Triple triple(sys::getProcessTriple());
@@ -45,7 +46,7 @@ static Expected<std::unique_ptr<TargetMachine>> createTargetMachine() {
   if (!target)
     return createStringError(problem);
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, getCpuLevel(), /*Features=*/"", TargetOptions(), Reloc::PIC_));
+      triple, level, /*Features=*/"", TargetOptions(), Reloc::PIC_));
 }
 
 static void addSection(Module &module, StringRef section, StringRef symbol,
@@ -59,7 +60,7 @@ static void addSection(Module &module, StringRef section, StringRef symbol,
 }
 
 /// Adds to the manifest what the passes cannot know.
-static Error completeManifest(Module &module, bool isHoisted) {
+static Error completeManifest(Module &module, bool isHoisted, StringRef level) {
   GlobalVariable *draft = module.getNamedGlobal(seqpar::manifestSymbol);
   Expected<json::Value> parsed = json::parse(
       cast<ConstantDataArray>(draft->getInitializer())->getAsString());
@@ -67,7 +68,7 @@ static Error completeManifest(Module &module, bool isHoisted) {
     return parsed.takeError();
   json::Object &manifest = *parsed->getAsObject();
   manifest["hoisted"] = isHoisted;
-  if (StringRef level = getCpuLevel(); !level.empty())
+  if (!level.empty())
     manifest["cpu_features"] = json::Array{level};
   draft->eraseFromParent();
   addSection(module, SEQPAR_MANIFEST_SECTION, seqpar::manifestSymbol,
@@ -147,16 +148,17 @@ static Error link(Module &module, TargetMachine &machine, StringRef path) {
   return Error::success();
 }
 
-Error seqpar::writeArtifact(Module &module, StringRef source, bool isHoisted,
+Error seqpar::writeArtifact(Module &module, const ArtifactOptions &options,
                             StringRef path) {
-  Expected<std::unique_ptr<TargetMachine>> machine = createTargetMachine();
+  StringRef level = options.computesOnCpu ? getCpuLevel() : "";
+  Expected<std::unique_ptr<TargetMachine>> machine = createTargetMachine(level);
   if (!machine)
     return machine.takeError();
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
-  if (Error error = completeManifest(module, isHoisted))
+  if (Error error = completeManifest(module, options.isHoisted, level))
     return error;
-  addSection(module, SEQPAR_SOURCE_SECTION, "seqparSource", source);
+  addSection(module, SEQPAR_SOURCE_SECTION, "seqparSource", options.source);
   prepareFunctions(module);
   if (Error error = mlir::makeOptimizingTransformer(
           /*optLevel=*/3, /*sizeLevel=*/0, machine->get())(&module))

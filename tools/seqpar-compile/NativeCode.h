@@ -8,10 +8,17 @@
 
 namespace seqpar {
 
-/// Optimises the output of the pipeline for this machine's kind of CPU, and
-/// links it into the shared object `path`, together with its `source`.
-llvm::Error writeArtifact(llvm::Module &module, llvm::StringRef source,
-                          bool isHoisted, llvm::StringRef path);
+struct ArtifactOptions {
+  /// The module that was compiled, which the artifact carries.
+  llvm::StringRef source;
+  bool isHoisted;
+  /// If not, the code asks for no CPU features, and so runs on any machine.
+  bool computesOnCpu;
+};
+
+/// Optimises `module` for this machine, and links it into a shared object.
+llvm::Error writeArtifact(llvm::Module &module, const ArtifactOptions &options,
+                          llvm::StringRef path);
 
 } // namespace seqpar
 

@@ -10,7 +10,6 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "seqpar/Analysis/LengthExpr.h"
 #include "seqpar/Pipelines/Pipeline.h"
-#include "seqpar/Transforms/Passes.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
@@ -32,7 +31,7 @@ struct Options {
       "mesh", cl::CommaSeparated, cl::value_desc("AXIS=SIZE,..."),
       cl::desc("Sizes of the mesh's axes; 1 by default"), cl::cat(category)};
   cl::opt<std::string> device{"device", cl::init("cpu"),
-                              cl::desc("Where the program runs: cpu"),
+                              cl::desc("Where the program runs: cpu or cuda"),
                               cl::cat(category)};
   cl::opt<bool> noHoist{
       "no-hoist", cl::desc("Leave out the plan and its checks, for comparison"),
@@ -69,22 +68,22 @@ static LogicalResult parseMeshSizes(ArrayRef<std::string> items, MeshAttr mesh,
 }
 
 static LogicalResult lower(ModuleOp module, const Options &options) {
-  BindMeshPassOptions binding;
-  if (failed(parseMeshSizes(options.mesh, MeshAttr::lookup(module),
-                            binding.sizes)))
+  SmallVector<int64_t> sizes;
+  if (failed(parseMeshSizes(options.mesh, MeshAttr::lookup(module), sizes)))
     return failure();
   PipelineOptions pipeline;
+  pipeline.device = options.device == "cuda" ? Device::CUDA : Device::CPU;
+  pipeline.sizes = sizes;
   pipeline.hoist = !options.noHoist;
   PassManager manager(module.getContext());
-  manager.addPass(createBindMeshPass(binding));
   buildPipeline(manager, pipeline);
   return manager.run(module);
 }
 
 static LogicalResult compile(const Options &options) {
-  if (options.device != "cpu")
+  if (options.device != "cpu" && options.device != "cuda")
     return reportError("the device '" + options.device +
-                       "' is not supported; this version has 'cpu' only");
+                       "' is not supported; the devices are 'cpu' and 'cuda'");
   if (llvm::sys::fs::equivalent(options.module, options.artifact))
     return reportError("the artifact would overwrite the module '" +
                        options.module + "'");
@@ -117,8 +116,9 @@ static LogicalResult compile(const Options &options) {
       *module, llvmContext, "seqpar", /*disableVerification=*/false);
   if (!translated)
     return failure();
-  if (llvm::Error error = writeArtifact(*translated, source, !options.noHoist,
-                                        options.artifact))
+  if (llvm::Error error = writeArtifact(
+          *translated, {source, !options.noHoist, options.device == "cpu"},
+          options.artifact))
     return reportError(llvm::toString(std::move(error)));
   return success();
 }

@@ -3,6 +3,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 add_executable(seqpar-run
   Compare.cpp
+  Engine.cpp
   Forwards.cpp
   Launcher.cpp
   Options.cpp
@@ -13,5 +14,6 @@ add_executable(seqpar-run
 target_compile_definitions(seqpar-run
   PRIVATE SEQPAR_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(seqpar-run PRIVATE
-  SeqparRuntimeCpu SeqparRuntimeMpi CLI11::CLI11 nlohmann_json::nlohmann_json)
+  SeqparRuntimeCpu SeqparRuntimeCudaLoader
+  SeqparRuntimeMpi CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_dependencies(seqpar-run seqpar-compile)

@@ -4,9 +4,9 @@
 
 #include "Compare.h"
 #include "Report.h"
+#include "core/Arguments.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 
 using namespace seqpar;
@@ -21,8 +21,8 @@ namespace {
 class Runner {
 public:
   Runner(const Options &options, Communicator &work, Communicator &control,
-         Device &device)
-      : options(options), work(work), control(control), device(device),
+         const Placement &placement)
+      : options(options), control(control), engine(options, placement, work),
         rank(control.getRank()) {}
 
   Outcome run(const std::string &artifact);
@@ -30,7 +30,6 @@ public:
 private:
   Status load(const std::string &artifact);
   Status runForward(size_t number, CallRecord &record);
-  Result<std::vector<Tensor>> readArguments(Result<SafetensorsFile> &file);
   Status handleResults(size_t number, const std::vector<Tensor> &tensors);
 
   /// Returns one status on all ranks, which has the failures of each.
@@ -42,9 +41,8 @@ private:
   }
 
   const Options &options;
-  Communicator &work;
   Communicator &control;
-  Device &device;
+  Engine engine;
   int rank;
   std::unique_ptr<Context> context;
   size_t entry = 0;
@@ -91,41 +89,35 @@ Status Runner::load(const std::string &artifact) {
   Result<Checkpoint> weights = options.weights.empty()
                                    ? Checkpoint()
                                    : Checkpoint::open(options.weights);
-  auto chooseEntry = [&] {
+  auto prepareAlone = [&] {
     SEQPAR_TRY(program.status());
     SEQPAR_LET(index, program->manifest.findEntry(options.entry));
     entry = index;
-    return weights.status();
+    SEQPAR_TRY(weights.status());
+    return engine.open(program->manifest.device);
   };
-  SEQPAR_TRY(agree(chooseEntry()));
-  Result<std::unique_ptr<Context>> created =
-      Context::create(std::move(*program), std::move(*weights), work, device,
-                      {Seconds(options.timeout), options.checkInputs});
+  SEQPAR_TRY(agree(prepareAlone()));
+  SEQPAR_TRY(agree(engine.connect()));
+  Result<std::unique_ptr<Context>> created = Context::create(
+      std::move(*program), std::move(*weights), engine.getCommunicator(),
+      engine.getDevice(), {Seconds(options.timeout), options.checkInputs});
   if (!created.failed())
     context = std::move(*created);
   return agree(created.status());
 }
 
-Result<std::vector<Tensor>>
-Runner::readArguments(Result<SafetensorsFile> &file) {
-  SEQPAR_TRY(file.status());
-  std::vector<Tensor> arguments;
-  for (const Port &port : getEntry().arguments) {
-    SEQPAR_LET(tensor, file->get(port.name, port.type));
-    arguments.push_back(std::move(tensor));
-  }
-  return arguments;
-}
-
 Status Runner::handleResults(size_t number,
                              const std::vector<Tensor> &tensors) {
-  std::vector<NamedTensor> results;
-  results.reserve(tensors.size());
-  for (const Port &port : getEntry().results)
-    results.push_back({port.name, tensors[results.size()]});
   auto isOurs = [&](const std::vector<std::string> &files) {
     return number < files.size() && isHandledBy(files[number], rank);
   };
+  if (!isOurs(options.outputs) && !isOurs(options.expected))
+    return success();
+  SEQPAR_LET(onHost, downloadAll(engine.getDevice(), tensors));
+  std::vector<NamedTensor> results;
+  results.reserve(tensors.size());
+  for (const Port &port : getEntry().results)
+    results.push_back({port.name, onHost.tensors[results.size()]});
   if (isOurs(options.outputs))
     SEQPAR_TRY(
         writeSafetensors(forRank(options.outputs[number], rank), results));
@@ -138,7 +130,10 @@ Status Runner::handleResults(size_t number,
 Status Runner::runForward(size_t number, CallRecord &record) {
   Result<SafetensorsFile> input =
       SafetensorsFile::open(forRank(options.inputs[number], rank));
-  Result<std::vector<Tensor>> arguments = readArguments(input);
+  Result<HeldTensors> held =
+      input.failed() ? input.status()
+                     : loadArguments(engine.getDevice(), getEntry(), *input);
+  auto arguments = held.failed() ? held.status() : Result(held->tensors);
   Result<std::vector<Tensor>> results = std::vector<Tensor>();
   for (int i = 0; i < options.repeat && !results.failed(); ++i) {
     auto start = std::chrono::steady_clock::now();
@@ -186,8 +181,6 @@ Outcome Runner::run(const std::string &artifact) {
 
 Outcome run::runForwards(const Options &options, const std::string &artifact,
                          Communicator &work, Communicator &control,
-                         Device &device) {
-  if (std::getenv("SEQPAR_POISON_MEMORY"))
-    device.poisonMemory();
-  return Runner(options, work, control, device).run(artifact);
+                         const Placement &placement) {
+  return Runner(options, work, control, placement).run(artifact);
 }

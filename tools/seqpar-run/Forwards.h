@@ -3,9 +3,7 @@
 #ifndef SEQPAR_TOOLS_SEQPAR_RUN_FORWARDS_H
 #define SEQPAR_TOOLS_SEQPAR_RUN_FORWARDS_H
 
-#include "Options.h"
-#include "core/Communicator.h"
-#include "core/Device.h"
+#include "Engine.h"
 
 namespace seqpar::run {
 
@@ -23,7 +21,7 @@ enum class Outcome : uint8_t {
 /// program has failed on `work`.
 Outcome runForwards(const Options &options, const std::string &artifact,
                     runtime::Communicator &work, runtime::Communicator &control,
-                    runtime::Device &device);
+                    const Placement &placement);
 
 void printError(const std::string &message);
 

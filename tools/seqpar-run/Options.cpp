@@ -27,7 +27,11 @@ static void describeOptions(CLI::App &app, Options &options) {
       ->required();
   app.add_option("--mesh", options.mesh, "Sizes of the axes; 1 by default")
       ->type_name("AXIS=SIZE,...");
-  app.add_option("--device", options.device, "Where the program runs: cpu");
+  app.add_option("--device", options.device,
+                 "Where the program runs: cpu or cuda");
+  app.add_option("--attention", options.attention,
+                 "On a GPU, the one engine to use: seqpar or cudnn")
+      ->check(CLI::IsMember({"auto", "seqpar", "cudnn"}));
   app.add_flag("--no-hoist", options.noHoist,
                "Leave out the plan and its checks, for comparison");
   app.add_option("--entry", options.entry,

@@ -11,9 +11,17 @@ using runtime::Result;
 using runtime::Status;
 
 struct Options {
+  /// Starting and ending take a while even if all is well, and a rank that is
+  /// done must outwait the time-out of one that has more to say.
+  double getSetupTimeout() const {
+    constexpr double slackSeconds = 30;
+    return timeout + slackSeconds;
+  }
+
   std::string program;
   std::string mesh;
   std::string device;
+  std::string attention = "auto";
   bool noHoist = false;
   std::string entry;
   std::string weights;

@@ -3,7 +3,6 @@
 #include "Rank.h"
 
 #include "Forwards.h"
-#include "cpu/CpuDevice.h"
 #include "mpi/MpiCommunicator.h"
 
 #include <algorithm>
@@ -32,14 +31,16 @@ static int chooseThreads(const Options &options, int ranksOnMachine) {
   return std::max(1, CPU_COUNT(&cores) / ranksOnMachine);
 }
 
-static int countRanksOnMachine() {
+static Placement findPlacement(const Options &options) {
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
                       &machine);
   int count = 1;
   MPI_Comm_size(machine, &count);
+  int localRank = 0;
+  MPI_Comm_rank(machine, &localRank);
   MPI_Comm_free(&machine);
-  return count;
+  return {localRank, chooseThreads(options, count)};
 }
 
 namespace {
@@ -80,30 +81,24 @@ static const std::atomic<bool> *watchForTermination() {
   return &isStopping;
 }
 
-/// Starting and ending take a while even if all is well, and a rank that is
-/// done must outwait the time-out of one that has more to say.
-static double getSetupTimeout(const Options &options) {
-  constexpr double slackSeconds = 30;
-  return options.timeout + slackSeconds;
-}
-
 static Result<Outcome> runOnMpi(const Options &options,
                                 const std::string &artifact) {
   std::optional<Watchdog> watchdog;
-  watchdog.emplace(getSetupTimeout(options), "all ranks to start");
+  watchdog.emplace(options.getSetupTimeout(), "all ranks to start");
   int provided = 0;
   if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) !=
       MPI_SUCCESS)
     return failure("cannot start MPI");
-  CpuDevice device(chooseThreads(options, countRanksOnMachine()));
+  Placement placement = findPlacement(options);
   watchdog.reset();
 
-  Seconds timeout(getSetupTimeout(options));
-  MpiOptions mpi{.isStopping = watchForTermination()};
+  Seconds timeout(options.getSetupTimeout());
+  placement.isStopping = watchForTermination();
+  MpiOptions mpi{.isStopping = placement.isStopping};
   SEQPAR_LET(work, createMpiCommunicator(MPI_COMM_WORLD, timeout, mpi));
   SEQPAR_LET(control, createMpiCommunicator(MPI_COMM_WORLD, timeout, mpi));
   try {
-    return runForwards(options, artifact, *work, *control, device);
+    return runForwards(options, artifact, *work, *control, placement);
   } catch (const std::exception &error) {
     return failure(error.what());
   }
@@ -112,9 +107,8 @@ static Result<Outcome> runOnMpi(const Options &options,
 bool run::runAsRank(const Options &options, const std::string &artifact) {
   if (!isStartedByMpi()) {
     SoloCommunicator solo;
-    CpuDevice device(chooseThreads(options, 1));
-    return runForwards(options, artifact, solo, solo, device) ==
-           Outcome::Success;
+    return runForwards(options, artifact, solo, solo,
+                       {0, chooseThreads(options, 1)}) == Outcome::Success;
   }
 
   Result<Outcome> outcome = runOnMpi(options, artifact);
@@ -125,7 +119,7 @@ bool run::runAsRank(const Options &options, const std::string &artifact) {
     return false;
   }
   if (*outcome != Outcome::Abandoned) {
-    Watchdog watchdog(getSetupTimeout(options), "all ranks to end");
+    Watchdog watchdog(options.getSetupTimeout(), "all ranks to end");
     MPI_Finalize();
   }
   return *outcome == Outcome::Success;

@@ -8,6 +8,15 @@
 
 namespace seqpar {
 
+enum class Device : uint8_t { CPU, CUDA };
+
+/// The names of the devices, for an option.
+inline llvm::cl::ValuesClass getDeviceNames() {
+  return llvm::cl::values(
+      clEnumValN(Device::CPU, "cpu", "CPU kernels and MPI"),
+      clEnumValN(Device::CUDA, "cuda", "CUDA kernels and NCCL"));
+}
+
 /// The global in which `--seqpar-lower-to-runtime` puts the manifest.
 constexpr llvm::StringLiteral manifestSymbol = "seqparManifest";
 

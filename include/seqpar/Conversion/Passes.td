@@ -18,7 +18,15 @@ def LowerToRuntimePass : Pass<"seqpar-lower-to-runtime", "::mlir::ModuleOp"> {
 
     The result is in upstream dialects. It has unrealized casts, which cancel
     out once memrefs and indices are converted to LLVM in the default way.
+
+    For `cuda`, all buffers are in the GPU's memory. Loads and stores of their
+    elements go to the runtime too, and so does `gpu.launch_func`, whose kernels
+    must be in one `gpu.binary` of fat binaries.
   }];
+  let options = [
+    Option<"device", "device", "::seqpar::Device", "::seqpar::Device::CPU",
+           "Where the program runs", "::seqpar::getDeviceNames()">
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect",
@@ -46,6 +54,31 @@ def OutlineKernelsPass : Pass<"seqpar-outline-kernels", "::mlir::ModuleOp"> {
     "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
     "::seqpar::SeqparDialect"
+  ];
+}
+
+def OutlineGpuKernelsPass
+    : Pass<"seqpar-outline-gpu-kernels", "::mlir::ModuleOp"> {
+  let summary = "Internal: turn linalg ops and loops over elements into GPU kernels";
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::gpu::GPUDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect", "::seqpar::SeqparDialect"
+  ];
+}
+
+def ForwardStoresPass : Pass<"seqpar-forward-stores", "::mlir::ModuleOp"> {
+  let summary = "Internal: keep scalars from passing through a buffer";
+  let description = [{
+    The sizes of a reshape do, and on a GPU each load would be a wait.
+  }];
+}
+
+def AssembleKernelsPass : Pass<"seqpar-assemble-kernels", "::mlir::ModuleOp"> {
+  let summary = "Internal: compile NVVM kernels with the CUDA toolkit";
+  let dependentDialects = [
+    "::mlir::gpu::GPUDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::NVVM::NVVMDialect"
   ];
 }
 

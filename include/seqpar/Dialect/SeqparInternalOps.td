@@ -262,4 +262,20 @@ def Seqpar_LaunchOp : Seqpar_Op<"launch",
   }];
 }
 
+def Seqpar_FaultOp : Seqpar_Op<"fault", [Pure]> {
+  let summary = "Internal: where a GPU kernel reports a failed check";
+  let description = [{
+    The words of the runtime's `SeqparFault`.
+  }];
+  let results = (outs MemRefRankOf<[I64], [1]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def Seqpar_TextOp : Seqpar_Op<"text", [Pure]> {
+  let summary = "Internal: the address of a string on the host, for a fault";
+  let arguments = (ins StrAttr:$text);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$text attr-dict";
+}
+
 #endif // SEQPAR_DIALECT_SEQPARINTERNALOPS_TD

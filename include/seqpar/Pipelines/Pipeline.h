@@ -4,6 +4,7 @@
 #define SEQPAR_PIPELINES_PIPELINE_H
 
 #include "mlir/Pass/PassOptions.h"
+#include "seqpar/Conversion/Passes.h"
 
 namespace mlir {
 class DialectRegistry;
@@ -12,20 +13,18 @@ class OpPassManager;
 
 namespace seqpar {
 
-enum class Device : uint8_t { CPU };
-
 struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
-  Option<Device> device{
-      *this, "device", llvm::cl::desc("Where the program runs"),
-      llvm::cl::init(Device::CPU),
-      llvm::cl::values(clEnumValN(Device::CPU, "cpu", "CPU kernels and MPI"))};
+  Option<Device> device{*this, "device",
+                        llvm::cl::desc("Where the program runs"),
+                        llvm::cl::init(Device::CPU), getDeviceNames()};
+  ListOption<int64_t> sizes{*this, "sizes",
+                            llvm::cl::desc("As for --seqpar-bind-mesh")};
   Option<bool> hoist{*this, "hoist",
                      llvm::cl::desc("Replace gathers of lengths with plans"),
                      llvm::cl::init(true)};
 };
 
-/// Adds all of the lowering to a pass manager on modules. Axes that are still
-/// unbound get the size 1.
+/// Adds all of the lowering to a pass manager on modules.
 void buildPipeline(mlir::OpPassManager &manager,
                    const PipelineOptions &options);
 

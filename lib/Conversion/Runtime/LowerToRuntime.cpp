@@ -89,7 +89,7 @@ static MemRefType getPortType(Type type) {
 }
 
 static void createWrapper(RuntimeBuilder &builder, func::FuncOp entry,
-                          size_t index) {
+                          size_t index, Device device) {
   builder.setLoc(entry.getLoc());
   func::FuncOp wrapper =
       builder.beginFunction(getEntrySymbol(index), builder.getPointerType());
@@ -112,7 +112,10 @@ static void createWrapper(RuntimeBuilder &builder, func::FuncOp entry,
     Value buffer = result;
     if (!isa<MemRefType>(result.getType())) {
       buffer = memref::AllocOp::create(builder, getPortType(result.getType()));
-      memref::StoreOp::create(builder, result, buffer);
+      if (device == Device::CUDA)
+        storeOnGpu(builder, result, buffer, {});
+      else
+        memref::StoreOp::create(builder, result, buffer);
     }
     builder.call("seqparAddResult", builder.describe(buffer));
   }
@@ -144,18 +147,7 @@ static void replaceListsWithPointers(RuntimeBuilder &builder, ModuleOp module) {
   });
 }
 
-static void addManifest(RuntimeBuilder &builder, StringRef text) {
-  OpBuilder detached(builder.getContext());
-  auto global = LLVM::GlobalOp::create(
-      detached, builder.getUnknownLoc(),
-      LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
-      /*isConstant=*/true, LLVM::Linkage::External, manifestSymbol,
-      builder.getStringAttr(text));
-  global.setSection(SEQPAR_MANIFEST_SECTION);
-  builder.getSymbols().insert(global);
-}
-
-static LogicalResult lowerToRuntime(ModuleOp module) {
+static LogicalResult lowerToRuntime(ModuleOp module, Device device) {
   WalkResult onTensors = module.walk([](Operation *op) -> WalkResult {
     if (isa_and_present<SeqparDialect>(op->getDialect()) &&
         llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
@@ -164,7 +156,7 @@ static LogicalResult lowerToRuntime(ModuleOp module) {
   });
   if (onTensors.wasInterrupted())
     return failure();
-  FailureOr<std::string> manifest = writeManifest(module);
+  FailureOr<std::string> manifest = writeManifest(module, device);
   if (failed(manifest))
     return failure();
 
@@ -173,24 +165,29 @@ static LogicalResult lowerToRuntime(ModuleOp module) {
     if (failed(verifyNotReserved(function)) ||
         failed(addForwardAndStatus(builder, function)))
       return failure();
-  if (failed(rewriteEachOp(builder, module, updateReference)))
+  if (failed(rewriteEachOp(builder, module, updateReference)) ||
+      (device == Device::CUDA && failed(lowerGpuOps(builder, module))))
     return failure();
   SmallVector<func::FuncOp> entries = getEntries(module);
   for (auto [index, entry] : llvm::enumerate(entries))
-    createWrapper(builder, entry, index);
+    createWrapper(builder, entry, index, device);
   if (failed(rewriteEachOp(builder, module, lowerOp)))
     return failure();
 
   replaceListsWithPointers(builder, module);
-  addManifest(builder, *manifest);
+  builder.addExportedBytes(manifestSymbol, builder.getStringAttr(*manifest))
+      .setSection(SEQPAR_MANIFEST_SECTION);
+  module->removeAttr(SeqparDialect::alignmentAttrName);
   module->removeAttr(SeqparDialect::meshAttrName);
   return insertEarlyReturns(builder, module);
 }
 
 namespace {
 struct LowerToRuntime : seqpar::impl::LowerToRuntimePassBase<LowerToRuntime> {
+  using Base::Base;
+
   void runOnOperation() override {
-    if (failed(lowerToRuntime(getOperation())))
+    if (failed(lowerToRuntime(getOperation(), device)))
       signalPassFailure();
   }
 };

@@ -4,6 +4,7 @@
 #define SEQPAR_LIB_CONVERSION_RUNTIME_LOWERING_H
 
 #include "RuntimeBuilder.h"
+#include "seqpar/Conversion/Passes.h"
 
 namespace seqpar {
 
@@ -11,7 +12,17 @@ namespace seqpar {
 std::string getEntrySymbol(size_t index);
 
 /// Describes `module`, which is bufferized but not yet lowered.
-llvm::FailureOr<std::string> writeManifest(mlir::ModuleOp module);
+llvm::FailureOr<std::string> writeManifest(mlir::ModuleOp module,
+                                           Device device);
+
+/// Those that `module` has kernels for, oldest first.
+llvm::FailureOr<llvm::SmallVector<llvm::StringRef>>
+getGpuArchitectures(mlir::ModuleOp module);
+
+/// Replaces launches and their kernels, and all that the host does to elements.
+llvm::LogicalResult lowerGpuOps(RuntimeBuilder &builder, mlir::ModuleOp module);
+void storeOnGpu(RuntimeBuilder &builder, mlir::Value value, mlir::Value buffer,
+                mlir::ValueRange indices);
 
 /// Replaces `op` if it is one of ours, or allocates, frees or copies a buffer.
 llvm::LogicalResult lowerOp(RuntimeBuilder &builder, mlir::Operation *op);

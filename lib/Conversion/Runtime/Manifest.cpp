@@ -42,6 +42,7 @@ describePorts(func::FuncOp entry, TypeRange types,
         shape.push_back(ShapedType::isDynamic(size) ? -1 : size);
     ports.push_back(json::Object{{"name", toText(name)},
                                  {"dtype", *dtype},
+                                 {"scalar", !buffer},
                                  {"shape", std::move(shape)}});
   }
   return success();
@@ -53,7 +54,7 @@ static std::string getFingerprint(ModuleOp module) {
   return llvm::toHex(ArrayRef(hash.sha1()).take_front(8), /*LowerCase=*/true);
 }
 
-FailureOr<std::string> seqpar::writeManifest(ModuleOp module) {
+FailureOr<std::string> seqpar::writeManifest(ModuleOp module, Device device) {
   MeshAttr mesh = MeshAttr::lookup(module);
   json::Array axes;
   for (auto [name, size] :
@@ -94,13 +95,23 @@ FailureOr<std::string> seqpar::writeManifest(ModuleOp module) {
                      {"begins_with_plan", plan != nullptr}});
   }
 
-  return llvm::to_string(
-      json::Value(json::Object{{"abi_version", SEQPAR_ABI_VERSION},
-                               {"fingerprint", getFingerprint(module)},
-                               {"device", "cpu"},
-                               {"cpu_features", json::Array()},
-                               {"hoisted", isHoisted},
-                               {"mesh", std::move(axes)},
-                               {"first_plan_items", firstPlanItems},
-                               {"entries", std::move(entries)}}));
+  FailureOr<SmallVector<StringRef>> architectures = getGpuArchitectures(module);
+  if (failed(architectures))
+    return failure();
+  SetVector<int64_t> groups;
+  module.walk([&](CollectiveOpInterface op) {
+    groups.insert(encodeGroup(mesh, op.getGroup()));
+  });
+
+  return llvm::to_string(json::Value(
+      json::Object{{"abi_version", SEQPAR_ABI_VERSION},
+                   {"fingerprint", getFingerprint(module)},
+                   {"device", device == Device::CUDA ? "cuda" : "cpu"},
+                   {"gpu_architectures", json::Array(*architectures)},
+                   {"groups", json::Array(groups)},
+                   {"cpu_features", json::Array()},
+                   {"hoisted", isHoisted},
+                   {"mesh", std::move(axes)},
+                   {"first_plan_items", firstPlanItems},
+                   {"entries", std::move(entries)}}));
 }

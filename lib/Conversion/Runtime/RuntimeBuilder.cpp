@@ -3,8 +3,8 @@
 #include "RuntimeBuilder.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "seqpar-runtime/ABI.h"
 #include "seqpar/Dialect/DTypes.h"
@@ -41,6 +41,17 @@ func::FuncOp RuntimeBuilder::beginFunction(const Twine &name,
   setInsertionPointToStart(function.addEntryBlock());
   setInsertionPoint(func::ReturnOp::create(*this, getStatus(SeqparSuccess)));
   return function;
+}
+
+LLVM::GlobalOp RuntimeBuilder::addExportedBytes(const Twine &name,
+                                                StringAttr bytes) {
+  OpBuilder detached(getContext());
+  auto global = LLVM::GlobalOp::create(
+      detached, getUnknownLoc(),
+      LLVM::LLVMArrayType::get(getI8Type(), bytes.size()),
+      /*isConstant=*/true, LLVM::Linkage::External, name.str(), bytes);
+  symbols.insert(global);
+  return global;
 }
 
 func::FuncOp RuntimeBuilder::getFunction() {
@@ -139,6 +150,15 @@ Value RuntimeBuilder::spill(ValueRange fields) {
   return address;
 }
 
+Value RuntimeBuilder::spillAddresses(ValueRange fields) {
+  Type type = getStructType(*this, fields.getTypes());
+  Value address = spill(fields);
+  SmallVector<Value> addresses;
+  for (size_t field = 0; field < fields.size(); ++field)
+    addresses.push_back(getFieldAddress(address, type, field));
+  return spill(addresses);
+}
+
 SmallVector<Value> RuntimeBuilder::reload(Value address, TypeRange types) {
   Type structType = getStructType(*this, types);
   SmallVector<Value> fields;
@@ -178,6 +198,14 @@ Value RuntimeBuilder::describe(Value buffer, ArrayRef<unsigned> order) {
   return spill({descriptor.bufferPtr(*this, getLoc(), converter, type),
                 getDType(type.getElementType()), getWord(type.getRank()),
                 spill(sizes), spill(strides)});
+}
+
+Value RuntimeBuilder::getElementAddress(Value buffer, ValueRange indices) {
+  auto words =
+      llvm::map_to_vector(indices, [&](Value it) { return toLLVM(it); });
+  return LLVM::getStridedElementPtr(*this, getLoc(), converter,
+                                    cast<MemRefType>(buffer.getType()),
+                                    toLLVM(buffer), words);
 }
 
 Value RuntimeBuilder::createBuffer(MemRefType type, Value data, Value sizes) {

@@ -5,6 +5,7 @@
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "seqpar/Dialect/SeqparDialect.h"
 
@@ -27,6 +28,10 @@ public:
   mlir::func::FuncOp beginFunction(const llvm::Twine &name,
                                    mlir::TypeRange arguments);
 
+  /// Adds a constant that the runtime finds by its name.
+  mlir::LLVM::GlobalOp addExportedBytes(const llvm::Twine &name,
+                                        mlir::StringAttr bytes);
+
   mlir::Value getForward();
   mlir::Value getStatus(int32_t status);
   mlir::Value getWord(int64_t value);
@@ -48,6 +53,8 @@ public:
   mlir::Value reserveWords(size_t count);
   /// Returns the address of a struct of `fields` on the stack.
   mlir::Value spill(mlir::ValueRange fields);
+  /// Returns the address of an array with the address of each of `fields`.
+  mlir::Value spillAddresses(mlir::ValueRange fields);
   /// Loads back the fields, of the given types, that `spill` stored.
   llvm::SmallVector<mlir::Value> reload(mlir::Value address,
                                         mlir::TypeRange types);
@@ -59,7 +66,9 @@ public:
   /// Returns the address of a `SeqparTensor`, with the dimensions of `buffer`
   /// in the given order, or else in their own.
   mlir::Value describe(mlir::Value buffer, llvm::ArrayRef<unsigned> order = {});
-  /// Views contiguous `data` as a buffer. `sizes` points to its shape.
+  mlir::Value getElementAddress(mlir::Value buffer, mlir::ValueRange indices);
+  /// Views contiguous `data` as a buffer. `sizes` points to its shape, unless
+  /// that is static.
   mlir::Value createBuffer(mlir::MemRefType type, mlir::Value data,
                            mlir::Value sizes);
 

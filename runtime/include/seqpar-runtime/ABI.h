@@ -232,6 +232,44 @@ SeqparStatus seqparRingAttention(SeqparForward *forward, SeqparSite site,
                                  const SeqparMasks *masks,
                                  const SeqparRing *ring);
 
+//===----------------------------------------------------------------------===//
+// GPUs
+//===----------------------------------------------------------------------===//
+//
+// On a GPU, all buffers are in its memory, and calls only enqueue their work.
+// An entry's scalar arguments stay on the host.
+
+/// Followed by an architecture of the manifest, such as "sm_90", this names the
+/// fat binary that has an artifact's kernels for it.
+#define SEQPAR_KERNELS_PREFIX "seqparKernels_"
+
+/// Where a kernel reports a failed check. The first to set `isSet` writes the
+/// rest, and the forward fails when the host next waits for the device.
+typedef struct SeqparFault {
+  int64_t isSet;
+  /// Host addresses, as `seqparFail` takes them.
+  SeqparSite site;
+  const char *message;
+  int64_t values[5];
+} SeqparFault;
+
+SeqparStatus seqparGetFault(SeqparForward *forward, SeqparFault **fault);
+
+/// `arguments` has the address of each parameter. `blocks` may be 0.
+SeqparStatus seqparLaunch(SeqparForward *forward, SeqparSite site,
+                          const char *kernel, int64_t blocks, int64_t threads,
+                          void **arguments);
+
+/// Returns the device's copy of a contiguous constant, which is made once.
+SeqparStatus seqparConstant(SeqparForward *forward, SeqparSite site,
+                            const SeqparTensor *constant, void **data);
+
+/// Copy one element of up to 8 bytes. A load waits for the device.
+SeqparStatus seqparLoad(SeqparForward *forward, SeqparSite site,
+                        const void *element, int64_t bytes, void *value);
+SeqparStatus seqparStore(SeqparForward *forward, SeqparSite site, void *element,
+                         int64_t bytes, const void *value);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,12 +1,9 @@
-//===- DeviceTest.cpp - Copies, reductions, products and threads ----------===//
+//===- DeviceTest.cpp - Copies, reductions and products -------------------===//
 
-#include "Support.h"
+#include "Conformance.h"
 #include "core/Arithmetic.h"
-#include "cpu/CpuDevice.h"
 
-#include <atomic>
 #include <cmath>
-#include <sys/mman.h>
 
 using namespace seqpar::runtime;
 using testing::DoubleNear;
@@ -20,36 +17,53 @@ static OwnedTensor makeVector(DType dtype, const Shape &sizes,
 }
 
 TEST(Copy, FollowsTheStridesOfBothSides) {
-  CpuDevice device(3);
+  auto device = viewFromHost(openDevice());
   for (DType dtype : {DType::I8, DType::BF16, DType::F32, DType::F64}) {
     OwnedTensor source = makeRandom(dtype, {40, 7, 90, 11}, 1);
     OwnedTensor target(dtype, {7, 40, 100, 11});
     Tensor from = source.slice(2, 3, 80);
     Tensor to = swapDims(target, 0, 1).slice(2, 20, 80);
-    ASSERT_THAT(device.copy(from, to), Succeeds());
+    ASSERT_THAT(device->copy(from, to), Succeeds());
     EXPECT_EQ(getAll(to), getAll(from)) << getName(dtype);
   }
 }
 
-TEST(Copy, OffsetsPast32BitsDoNotWrap) {
-  constexpr int64_t stride = (int64_t{1} << 32) + 1;
-  void *sparse = mmap(nullptr, 2 * stride, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  ASSERT_NE(sparse, MAP_FAILED);
-  Tensor wide{static_cast<std::byte *>(sparse), DType::I8, {2, 2}, {stride, 1}};
-  CpuDevice device(1);
-  ASSERT_THAT(device.copy(makeVector(DType::I8, {2, 2}, {1, 2, 3, 4}), wide),
+TEST(Copy, TakesAnyAlignmentAndNumberOfDimensions) {
+  auto device = viewFromHost(openDevice());
+  for (int64_t length : {1, 2, 6, 12, 16}) {
+    OwnedTensor source = makeRandom(DType::F16, {5, 24}, 1);
+    OwnedTensor target(DType::F16, {5, 16});
+    ASSERT_THAT(
+        device->copy(source.slice(1, 0, length), target.slice(1, 0, length)),
+        Succeeds());
+    EXPECT_EQ(getAll(target.slice(1, 0, length)),
+              getAll(source.slice(1, 0, length)));
+    EXPECT_THAT(getAll(target.slice(1, length, 16 - length)),
+                testing::Each(testing::IsNan()));
+  }
+  OwnedTensor source = makeRandom(DType::F32, Shape(8, 2), 1);
+  OwnedTensor target(DType::F32, source.sizes);
+  Tensor reversed = target;
+  std::ranges::reverse(reversed.strides);
+  ASSERT_THAT(device->copy(source, reversed), Succeeds());
+  EXPECT_EQ(getAll(reversed), getAll(source));
+}
+
+TEST(Copy, StoresOneElement) {
+  OwnedTensor numbers = makeVector(DType::I16, {3}, {1, 2, 3});
+  int16_t value = -300;
+  ASSERT_THAT(viewFromHost(openDevice())
+                  ->store(std::as_bytes(std::span(&value, 1)), numbers.at(1)),
               Succeeds());
-  EXPECT_THAT(getAll(wide), ElementsAre(1, 2, 3, 4));
-  munmap(sparse, 2 * stride);
+  EXPECT_THAT(getAll(numbers), ElementsAre(1, -300, 3));
 }
 
 TEST(Copy, RoundsToBFloat16NearestEven) {
-  CpuDevice device(1);
+  auto device = viewFromHost(openDevice());
   OwnedTensor narrow(DType::BF16, {4});
   ASSERT_THAT(
-      device.copy(makeVector(DType::F32, {4}, {257, 259, INFINITY, NAN}),
-                  narrow),
+      device->copy(makeVector(DType::F32, {4}, {257, 259, INFINITY, NAN}),
+                   narrow),
       Succeeds());
   EXPECT_THAT(getAll(narrow),
               ElementsAre(256, 260, INFINITY, testing::IsNan()));
@@ -57,7 +71,8 @@ TEST(Copy, RoundsToBFloat16NearestEven) {
 
 static std::vector<double> reduce(Reduction reduction, const Tensor &parts) {
   OwnedTensor output(parts.dtype, {parts.sizes[1]});
-  EXPECT_THAT(CpuDevice(1).reduce(reduction, parts, output), Succeeds());
+  EXPECT_THAT(viewFromHost(openDevice())->reduce(reduction, parts, output),
+              Succeeds());
   return getAll(output);
 }
 
@@ -83,7 +98,7 @@ TEST(Reduce, IntegersWrapAndTruthValuesDoNot) {
 }
 
 /// Checks output[b, m, m2, n] += lhs[b, m, m2, k] * rhs[b, k, n].
-static void checkProduct(const Tensor &lhs, const Tensor &rhs,
+static void checkProduct(Device &device, const Tensor &lhs, const Tensor &rhs,
                          const Tensor &output, double tolerance) {
   std::vector<double> expected;
   forEachIndex(output.sizes, [&](const Shape &at) {
@@ -92,12 +107,12 @@ static void checkProduct(const Tensor &lhs, const Tensor &rhs,
       sum += get(lhs, {at[0], at[1], at[2], k}) * get(rhs, {at[0], k, at[3]});
     expected.push_back(sum);
   });
-  CpuDevice device(2);
   ASSERT_THAT(contract(device, lhs, rhs, output, 1, 1), Succeeds());
   EXPECT_THAT(getAll(output), Pointwise(DoubleNear(tolerance), expected));
 }
 
 TEST(Matmul, TakesAnyLayoutOfEachOperand) {
+  auto device = viewFromHost(openDevice());
   for (int layout = 0; layout < 64; ++layout) {
     SCOPED_TRACE(layout);
     std::vector<OwnedTensor> storage;
@@ -109,42 +124,43 @@ TEST(Matmul, TakesAnyLayoutOfEachOperand) {
     };
     Tensor lhs = make({2, 3, 4, 5}, layout);
     Tensor rhs = make({2, 5, 6}, layout / 4);
-    checkProduct(lhs, rhs, make({2, 3, 4, 6}, layout / 16), 1e-5);
+    checkProduct(*device, lhs, rhs, make({2, 3, 4, 6}, layout / 16), 1e-5);
   }
 }
 
 TEST(Matmul, TakesSizesOfZeroAndOne) {
-  forEachIndex({3, 3, 3}, [](const Shape &mkn) {
+  auto device = viewFromHost(openDevice());
+  forEachIndex({3, 3, 3}, [&](const Shape &mkn) {
     SCOPED_TRACE(formatShape(mkn));
-    checkProduct(makeRandom(DType::F32, {1, 1, mkn[0], mkn[1]}, 1),
+    checkProduct(*device, makeRandom(DType::F32, {1, 1, mkn[0], mkn[1]}, 1),
                  makeRandom(DType::F32, {1, mkn[1], mkn[2]}, 2),
                  makeRandom(DType::F32, {1, 1, mkn[0], mkn[2]}, 3), 1e-6);
   });
 }
 
 TEST(Matmul, SumsNarrowOperandsInF32) {
+  auto device = viewFromHost(openDevice());
   for (DType dtype : {DType::BF16, DType::F16})
-    checkProduct(makeRandom(dtype, {1, 2, 3, 500}, 1),
+    checkProduct(*device, makeRandom(dtype, {1, 2, 3, 500}, 1),
                  makeRandom(dtype, {1, 500, 7}, 2),
                  makeRandom(DType::F32, {1, 2, 3, 7}, 3), 1e-4);
 }
 
+TEST(Matmul, TakesAnyMixOfDTypes) {
+  auto device = viewFromHost(openDevice());
+  constexpr std::array dtypes{DType::F32, DType::BF16, DType::F16};
+  forEachIndex({3, 3, 3}, [&](const Shape &which) {
+    checkProduct(*device, makeRandom(dtypes[which[0]], {2, 1, 3, 4}, 1),
+                 makeRandom(dtypes[which[1]], {2, 4, 5}, 2),
+                 makeRandom(dtypes[which[2]], {2, 1, 3, 5}, 3),
+                 which[2] == 0 ? 1e-5 : 0x1p-5);
+  });
+}
+
 TEST(Matmul, RefusesMismatchedShapes) {
-  CpuDevice device(1);
-  EXPECT_THAT(contract(device, OwnedTensor(DType::F32, {2, 3}),
+  auto device = viewFromHost(openDevice());
+  EXPECT_THAT(contract(*device, OwnedTensor(DType::F32, {2, 3}),
                        OwnedTensor(DType::F32, {4, 5}),
                        OwnedTensor(DType::F32, {2, 5}), 0, 1),
               FailsWith("cannot multiply [2, 3] by [4, 5]"));
-}
-
-TEST(ParallelFor, CoversEachIterationOnceWithAllThreads) {
-  std::vector<int> visits(1001);
-  std::atomic<int> ranges = 0;
-  CpuDevice(3).parallelFor(1001, 1 << 20, [&](int64_t begin, int64_t end) {
-    ++ranges;
-    for (int64_t i = begin; i < end; ++i)
-      ++visits[i];
-  });
-  EXPECT_THAT(visits, testing::Each(1));
-  EXPECT_EQ(ranges, 3);
 }

@@ -1,11 +1,9 @@
 //===- AttentionTest.cpp - The kernel against plain f64 attention ---------===//
 
-#include "PlainAttention.h"
-#include "cpu/CpuDevice.h"
+#include "../PlainAttention.h"
+#include "Conformance.h"
 
 #include <cmath>
-#include <hwy/targets.h>
-#include <sys/mman.h>
 
 using namespace seqpar::runtime;
 using testing::DoubleNear;
@@ -13,54 +11,36 @@ using testing::Each;
 using testing::Pointwise;
 
 namespace {
-/// Runs on each instruction set that this CPU has.
-class AttentionTest : public testing::TestWithParam<int64_t> {
+class AttentionTest : public testing::TestWithParam<std::string> {
 protected:
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-
-  static std::vector<double> run(const Attention &attention, int threads = 1) {
-    CpuDevice device(threads);
-    device.poisonMemory();
-    EXPECT_THAT(attend(device, attention), Succeeds());
+  std::vector<double> run(const Attention &attention) {
+    EXPECT_THAT(attend(*device, attention), Succeeds());
     return getAll(attention.output);
   }
 
-  static void check(const Attention &attention, double tolerance) {
+  void check(const Attention &attention, double tolerance) {
     EXPECT_THAT(run(attention),
                 Pointwise(DoubleNear(tolerance), attendPlainly(attention)));
   }
 
-  /// Attends to the keys between `cuts`, part by part in the given `order`, and
-  /// returns the merged output and log-sum-exp.
-  static auto runInParts(const Attention &whole, const Shape &cuts,
-                         const Shape &order, int threads = 1) {
-    const Shape &sizes = whole.output.sizes;
-    OwnedTensor output(DType::F32, sizes);
-    OwnedTensor logSumExp(DType::F32, {sizes[0], sizes[1], sizes[2]});
-    CpuDevice device(threads);
-    device.poisonMemory();
-    Attention part = whole;
-    part.output = output;
-    part.logSumExp = logSumExp;
-    for (int64_t index : order) {
-      part.firstKey = cuts[index];
-      int64_t count = cuts[index + 1] - cuts[index];
-      part.key = whole.key.slice(1, part.firstKey, count);
-      part.value = whole.value.slice(1, part.firstKey, count);
-      EXPECT_THAT(device.attend(part, [] {}), Succeeds());
-      part.earlier = {output, logSumExp};
-    }
-    return std::pair(getAll(output), getAll(logSumExp));
+  auto runInParts(const Attention &whole, const Shape &cuts,
+                  const Shape &order) {
+    return attendInParts(*device, whole, cuts, order);
   }
+
+  std::shared_ptr<Device> backEnd = openDevice(GetParam());
+  std::unique_ptr<Device> device = viewFromHost(backEnd);
 };
 } // namespace
 
-INSTANTIATE_TEST_SUITE_P(Targets, AttentionTest,
-                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto &info) {
-                           return hwy::TargetName(info.param);
-                         });
+INSTANTIATE_TEST_SUITE_P(Variants, AttentionTest,
+                         testing::ValuesIn(getVariants()),
+                         [](const auto &info) { return info.param; });
+
+/// For results of up to 4, whose weights may be rounded to `dtype` too.
+static double getTolerance(DType dtype) {
+  return dtype == DType::F32 ? 3e-6 : dtype == DType::F16 ? 0x1p-9 : 0x1p-6;
+}
 
 TEST_P(AttentionTest, MatchesAtTheEdgesOfTiles) {
   for (auto [queries, keys, size, valueSize] :
@@ -125,16 +105,21 @@ TEST_P(AttentionTest, NoKeysGiveZeros) {
               Each(0));
 }
 
-TEST_P(AttentionTest, ThreadsChangeNoBit) {
-  OwnedTensor x = makeRandom(DType::F32, {1, 400, 2, 16}, 1);
-  EXPECT_EQ(run({x, x, x, OwnedTensor(DType::F32, x.sizes), 0.25F}, 1),
-            run({x, x, x, OwnedTensor(DType::F32, x.sizes), 0.25F}, 3));
+TEST_P(AttentionTest, NarrowTypesMatchAtEachHeadSize) {
+  for (int64_t size : {8, 20, 64, 72, 128, 256}) {
+    for (DType dtype : {DType::BF16, DType::F16}) {
+      SCOPED_TRACE(concat(getName(dtype), " x ", size));
+      Problem problem({1, 131, 137, 2, 1, size}, dtype);
+      check(problem.attention, getTolerance(dtype));
+    }
+  }
 }
 
 TEST_P(AttentionTest, MatchesUnderEachCombinationOfMasks) {
-  for (int masks = 1; masks < 8; ++masks) {
+  for (int masks = 1; masks < 16; ++masks) {
     SCOPED_TRACE(masks);
-    Problem problem({.batch = 2, .queries = 300, .keys = 300, .channels = 5});
+    DType dtype = masks & 8 ? DType::F16 : DType::F32;
+    Problem problem({.batch = 2, .queries = 300, .keys = 300}, dtype);
     problem.attention.masks.isCausal = masks & 1;
     if (masks & 2)
       problem.setDocuments({0, 0, 1, 48, 50, 50, 257, 300, 300});
@@ -143,8 +128,16 @@ TEST_P(AttentionTest, MatchesUnderEachCombinationOfMasks) {
       problem.setKeyMask([](int64_t sample, int64_t key) {
         return sample == 0 ? key % 3 != 0 : key < 100 || key > 270;
       });
-    check(problem.attention, 3e-6);
+    check(problem.attention, getTolerance(dtype));
   }
+}
+
+TEST_P(AttentionTest, MergesNarrowPartsUnderMasks) {
+  Problem problem({.queries = 200, .keys = 200, .channels = 16}, DType::F16);
+  problem.attention.masks.isCausal = true;
+  problem.setDocuments({0, 130, 200});
+  EXPECT_THAT(runInParts(problem.attention, {0, 70, 140, 200}, {2, 0, 1}).first,
+              Pointwise(DoubleNear(0x1p-10), attendPlainly(problem.attention)));
 }
 
 TEST_P(AttentionTest, CausalQueriesCountFromTheFirstKey) {
@@ -155,23 +148,48 @@ TEST_P(AttentionTest, CausalQueriesCountFromTheFirstKey) {
   }
 }
 
-TEST_P(AttentionTest, HiddenKeysChangeNoBitEvenIfNaN) {
-  Problem problem({.queries = 60, .keys = 60});
-  problem.attention.masks.isCausal = true;
-  problem.setDocuments({0, 3, 60});
-  problem.setKeyMask([](int64_t, int64_t key) { return key != 9; });
-  std::vector<double> clean = run(problem.attention);
-  for (int64_t key : {2, 9, 58}) {
-    set(problem.attention.key, {0, key, 0, 1}, NAN);
-    set(problem.attention.value, {0, key, 0, 7}, key == 2 ? NAN : INFINITY);
+TEST_P(AttentionTest, HiddenKeysHaveNoEffectEvenIfNaN) {
+  for (DType dtype : {DType::F32, DType::BF16}) {
+    Problem problem({.queries = 60, .keys = 60}, dtype);
+    problem.attention.masks.isCausal = true;
+    problem.setDocuments({0, 3, 60});
+    problem.setKeyMask([](int64_t, int64_t key) { return key != 9; });
+    std::vector<double> clean = attendPlainly(problem.attention);
+    for (int64_t key : {2, 9, 58}) {
+      set(problem.attention.key, {0, key, 0, 1}, NAN);
+      set(problem.attention.value, {0, key, 0, 7}, key == 2 ? NAN : INFINITY);
+    }
+    std::vector<double> spoilt = run(problem.attention);
+    for (size_t i = 0; i < clean.size(); ++i) {
+      if (size_t query = i / 8; query == 2 || query >= 58)
+        EXPECT_THAT(spoilt[i], testing::IsNan()) << query;
+      else
+        EXPECT_NEAR(spoilt[i], clean[i], getTolerance(dtype)) << query;
+    }
   }
-  std::vector<double> spoilt = run(problem.attention);
-  for (size_t i = 0; i < clean.size(); ++i) {
-    if (size_t query = i / 8; query == 2 || query >= 58)
-      EXPECT_THAT(spoilt[i], testing::IsNan()) << query;
-    else
-      EXPECT_EQ(spoilt[i], clean[i]) << query;
-  }
+}
+
+TEST_P(AttentionTest, OffsetsPast32BitsDoNotWrap) {
+  // The first, middle and last of 115,200 packed rows of 21,504 elements.
+  constexpr int64_t stride = int64_t{21504} * 57599;
+  backEnd->getMemory().setPoison({});
+  Scratch scratch(backEnd->getMemory());
+  Result<Tensor> sparse = scratch.allocate(DType::F16, {2 * stride + 32});
+  ASSERT_THAT(sparse, Succeeds());
+  Tensor packed{sparse->data, DType::F16, {1, 3, 4, 8}, {0, stride, 8, 1}};
+  auto split = [](const Tensor &whole) {
+    return Attention{whole.slice(2, 0, 1), whole.slice(2, 1, 1),
+                     whole.slice(2, 2, 1), whole.slice(2, 3, 1)};
+  };
+  OwnedTensor dense = makeRandom(DType::F16, packed.sizes, 1);
+  Mirrors mirrors(*backEnd);
+  ASSERT_THAT(backEnd->copy(mirrors.add(dense), packed), Succeeds());
+  ASSERT_THAT(attend(*backEnd, split(packed)), Succeeds());
+  ASSERT_THAT(backEnd->copy(packed, mirrors.add(dense)), Succeeds());
+  ASSERT_THAT(mirrors.fetch(dense), Succeeds());
+  EXPECT_THAT(getAll(split(dense).output),
+              Pointwise(DoubleNear(getTolerance(DType::F16)),
+                        attendPlainly(split(dense))));
 }
 
 TEST_P(AttentionTest, MergingEmptyPartsGivesTheEmptyOne) {
@@ -208,40 +226,12 @@ TEST_P(AttentionTest, WeighsPartsByTheirKeys) {
               Each(DoubleNear(std::log(3136), 2e-6)));
 }
 
-TEST_P(AttentionTest, ThreadsChangeNoBitOfMaskedParts) {
-  Problem problem({.queries = 500, .keys = 500, .channels = 16});
-  problem.attention.masks.isCausal = true;
-  problem.setDocuments({0, 130, 300, 500});
-  EXPECT_EQ(runInParts(problem.attention, {0, 200, 350, 500}, {2, 0, 1}, 1),
-            runInParts(problem.attention, {0, 200, 350, 500}, {2, 0, 1}, 4));
-}
-
-TEST_P(AttentionTest, OffsetsPast32BitsDoNotWrap) {
-  // The first, middle and last of 115,200 packed rows of 21,504 elements.
-  constexpr int64_t stride = int64_t{21504} * 57599;
-  constexpr size_t bytes = (2 * stride + 32) * sizeof(float);
-  void *sparse = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  ASSERT_NE(sparse, MAP_FAILED);
-  Tensor packed{static_cast<std::byte *>(sparse),
-                DType::F32,
-                {1, 3, 4, 8},
-                {0, stride, 8, 1}};
-  ASSERT_THAT(
-      CpuDevice(1).copy(makeRandom(DType::F32, packed.sizes, 1), packed),
-      Succeeds());
-  check({packed.slice(2, 0, 1), packed.slice(2, 1, 1), packed.slice(2, 2, 1),
-         packed.slice(2, 3, 1)},
-        3e-6);
-  munmap(sparse, bytes);
-}
-
 TEST(AttentionShapes, BadMasksAreErrors) {
-  CpuDevice device(1);
+  auto device = viewFromHost(openDevice());
   auto attendTo = [&](const Shape &offsets, int64_t queries = 8) {
     Problem problem({.queries = queries, .keys = 8});
     problem.setDocuments(offsets);
-    return attend(device, problem.attention);
+    return attend(*device, problem.attention);
   };
   EXPECT_THAT(attendTo({0, 5, 3, 8}), FailsWith("offset 2 is 3 after 5"));
   EXPECT_THAT(attendTo({0, 3, 7}),
@@ -254,15 +244,15 @@ TEST(AttentionShapes, BadMasksAreErrors) {
   OwnedTensor mask(DType::Bool, {1, 7});
   problem.attention.masks.keys = mask;
   EXPECT_THAT(
-      attend(device, problem.attention),
+      attend(*device, problem.attention),
       FailsWith("key mask has shape [1, 7], but [batch, keys] is [1, 8]"));
 }
 
 TEST(AttentionShapes, MismatchesAreErrors) {
-  CpuDevice device(1);
+  auto device = viewFromHost(openDevice());
   auto attendOn = [&](const Shape &query, const Shape &key,
                       const Shape &value) {
-    return attend(device,
+    return attend(*device,
                   {OwnedTensor(DType::F32, query), OwnedTensor(DType::F32, key),
                    OwnedTensor(DType::F32, value),
                    OwnedTensor(DType::F32, query), 1});

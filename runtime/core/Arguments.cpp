@@ -1,0 +1,32 @@
+//===- Arguments.cpp - A forward on tensors of the host -------------------===//
+
+#include "core/Arguments.h"
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+
+Result<HeldTensors> runtime::loadArguments(Device &device,
+                                           const EntryInfo &entry,
+                                           SafetensorsFile &file) {
+  HeldTensors held;
+  for (const Port &port : entry.arguments) {
+    SEQPAR_LET(tensor, file.get(port.name, port.type));
+    if (!port.isScalar) {
+      SEQPAR_LET(copy, device.upload(tensor.getBytes()));
+      tensor = relocate(tensor, held.memory.emplace_back(std::move(copy)));
+    }
+    held.tensors.push_back(std::move(tensor));
+  }
+  return held;
+}
+
+Result<HeldTensors> runtime::downloadAll(Device &device,
+                                         const std::vector<Tensor> &tensors) {
+  HeldTensors held;
+  for (const Tensor &tensor : tensors) {
+    SEQPAR_LET(copy, device.download(tensor.getBytes()));
+    held.tensors.push_back(
+        relocate(tensor, held.memory.emplace_back(std::move(copy))));
+  }
+  return held;
+}

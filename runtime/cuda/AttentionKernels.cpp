@@ -1,0 +1,107 @@
+//===- AttentionKernels.cpp - Launching our attention kernels -------------===//
+
+#include "core/Strides.h"
+#include "cuda/CudaDevice.h"
+#include "cuda/kernels/Parameters.h"
+
+#include <numbers>
+
+using namespace seqpar::runtime;
+using namespace seqpar::runtime::cuda;
+
+static View getView(const Tensor &tensor) {
+  Shape strides = tensor.strides;
+  strides.resize(4);
+  return {tensor.data, strides[0], strides[1], strides[2], strides[3]};
+}
+
+static AttentionParameters flatten(const Attention &attention) {
+  AttentionParameters p{};
+  p.query = getView(attention.query);
+  p.key = getView(attention.key);
+  p.value = getView(attention.value);
+  p.output = getView(attention.output);
+  if (attention.earlier) {
+    p.earlierOutput = getView(attention.earlier->output);
+    p.earlierLogSumExp = getView(attention.earlier->logSumExp);
+  }
+  if (attention.logSumExp)
+    p.logSumExp = getView(*attention.logSumExp);
+  if (attention.masks.keys)
+    p.keyMask = getView(*attention.masks.keys);
+  if (const std::optional<Tensor> &documents = attention.masks.documents) {
+    p.documents = reinterpret_cast<const int32_t *>(documents->data);
+    p.numOffsets = documents->getNumElements();
+  }
+  p.queries = attention.query.sizes[Attention::Rows];
+  p.keys = attention.key.sizes[Attention::Rows];
+  p.heads = attention.query.sizes[Attention::Heads];
+  p.firstQuery = attention.firstQuery;
+  p.firstKey = attention.firstKey;
+  p.headPhase = attention.firstHead % attention.headsPerKey;
+  p.headsPerKey = attention.headsPerKey;
+  p.keyChannels =
+      static_cast<int32_t>(attention.key.sizes[Attention::Channels]);
+  p.valueChannels =
+      static_cast<int32_t>(attention.value.sizes[Attention::Channels]);
+  p.scale = attention.scale * std::numbers::log2e_v<float>;
+  p.isCausal = attention.masks.isCausal;
+  p.inputType = static_cast<Scalar>(attention.query.dtype);
+  p.outputType = static_cast<Scalar>(attention.output.dtype);
+  return p;
+}
+
+static int64_t countTasks(const Attention &attention, int64_t queriesEach) {
+  const Shape &sizes = attention.query.sizes;
+  return sizes[Attention::Batch] * sizes[Attention::Heads] *
+         ((sizes[Attention::Rows] + queriesEach - 1) / queriesEach);
+}
+
+template <int Channels>
+static std::pair<std::string, Grid> getMmaLaunch(const Attention &attention) {
+  using Tiling = MmaTiling<Channels>;
+  return {concat("attendMma", getName(attention.query.dtype), "x", Channels),
+          {countTasks(attention, Tiling::queries), Tiling::threads,
+           Tiling::sharedBytes}};
+}
+
+static bool fitsTensorCores(const Attention &attention) {
+  return attention.query.dtype != DType::F32 &&
+         hasAlignedRows(attention.query) && hasAlignedRows(attention.key) &&
+         hasAlignedRows(attention.value) && hasAlignedRows(attention.output) &&
+         (!attention.earlier || hasAlignedRows(attention.earlier->output));
+}
+
+Status CudaDevice::attendWithOwnKernels(const Attention &attention) {
+  int64_t channels = std::max(attention.key.sizes[Attention::Channels],
+                              attention.value.sizes[Attention::Channels]);
+  if (channels > maxChannels)
+    return failure("the head size is ", channels,
+                   ", and on a GPU it is at most ", maxChannels);
+  constexpr int64_t maxRows = 1 << 30;
+  AttentionParameters p = flatten(attention);
+  if (std::max(p.queries, p.keys) > maxRows)
+    return failure("on a GPU, a rank attends with at most ", maxRows, " rows");
+
+  Scratch scratch(memory);
+  int64_t fmaTasks = countTasks(attention, FmaTiling::queries);
+  if (fitsTensorCores(attention)) {
+    // The kernel loads zeros for what the key mask hides, but not for these.
+    if (p.isCausal || p.documents) {
+      SEQPAR_LET(redo, scratch.allocate(DType::U8, {fmaTasks}));
+      SEQPAR_TRY(check(cudaMemsetAsync(redo.data, 0, fmaTasks, compute.get())));
+      p.redo = reinterpret_cast<uint8_t *>(redo.data);
+    }
+    auto [name, grid] = channels <= 64    ? getMmaLaunch<64>(attention)
+                        : channels <= 128 ? getMmaLaunch<128>(attention)
+                                          : getMmaLaunch<256>(attention);
+    SEQPAR_TRY(ownKernels.launchWith(compute, name, grid, p));
+    if (!p.redo)
+      return success();
+  }
+  size_t floats = FmaTiling::queries * p.keyChannels +
+                  FmaTiling::keys * ((p.keyChannels | 1) + p.valueChannels);
+  return ownKernels.launchWith(
+      compute, "attendFma",
+      {fmaTasks, FmaTiling::threads, floats * sizeof(float)}, p);
+}

@@ -1,0 +1,81 @@
+//===- Backend.h - The CUDA back end, as its users see it -------*- C++ -*-===//
+//
+// This header and its source file need nothing of CUDA. The rest of the folder
+// is a library of its own, which is loaded when it is asked for.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SEQPAR_RUNTIME_CUDA_BACKEND_H
+#define SEQPAR_RUNTIME_CUDA_BACKEND_H
+
+#include "core/Communicator.h"
+#include "core/Device.h"
+
+#include <array>
+#include <atomic>
+
+namespace seqpar::runtime::cuda {
+
+enum class AttentionEngine : uint8_t {
+  /// cuDNN where it is known to be right, and otherwise our own kernels.
+  Automatic,
+  Own,
+  /// An attention that cuDNN cannot take is an error.
+  Cudnn
+};
+
+struct DeviceOptions {
+  /// This rank's number on its machine, which picks the GPU.
+  int localRank = 0;
+  /// A `cudaStream_t` to compute on, or null for one of our own. The default
+  /// stream is `cudaStreamLegacy`.
+  void *stream = nullptr;
+  AttentionEngine engine = AttentionEngine::Automatic;
+  std::function<void(const std::string &)> warn = {};
+};
+
+using NcclId = std::array<int64_t, 16>;
+
+/// The ranks meet by an id, or have a communicator already.
+struct NcclOptions {
+  int rank = 0;
+  int numRanks = 1;
+  NcclId id = {};
+  /// An `ncclComm_t` to use in place of the three above. It stays the caller's,
+  /// and is never aborted. If it blocks, connecting has no deadline.
+  void *communicator = nullptr;
+  /// For setting up.
+  Seconds timeout;
+  /// Once this is set, waits fail.
+  const std::atomic<bool> *isStopping = nullptr;
+};
+
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  virtual Device &getDevice() = 0;
+
+  /// One rank calls this, and hands the id to the others.
+  virtual Result<NcclId> createId() = 0;
+
+  /// All ranks call this together. The result must not outlive this object.
+  virtual Result<std::unique_ptr<Communicator>>
+  connect(const NcclOptions &options) = 0;
+};
+
+/// Loads the back end's library, and takes a GPU. Fails with one line if there
+/// is no library, driver or GPU.
+Result<std::unique_ptr<Backend>> openBackend(const DeviceOptions &options);
+
+/// As `connect`, with an id that travels over `host`.
+Result<std::unique_ptr<Communicator>>
+connectOver(Backend &backend, Communicator &host, NcclOptions options);
+
+/// What the library exports, under the name `seqparOpenCuda`.
+using OpenFn = void (*)(const DeviceOptions &,
+                        Result<std::unique_ptr<Backend>> &);
+
+} // namespace seqpar::runtime::cuda
+
+#endif // SEQPAR_RUNTIME_CUDA_BACKEND_H

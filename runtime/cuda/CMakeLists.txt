@@ -1,0 +1,50 @@
+# Loads the back end, and needs nothing of CUDA itself.
+add_library(SeqparRuntimeCudaLoader STATIC Backend.cpp)
+target_link_libraries(SeqparRuntimeCudaLoader
+  PUBLIC SeqparRuntime PRIVATE ${CMAKE_DL_LIBS})
+
+if(NOT SEQPAR_HAS_CUDA)
+  return()
+endif()
+
+# The kernels are data of a plain C++ library, which therefore runs unchanged on
+# the doubles of the tests. PTX is for GPUs after the last architecture.
+set(image ${CMAKE_CURRENT_BINARY_DIR}/Kernels.fatbin)
+add_custom_command(OUTPUT ${image}
+  COMMAND ${SEQPAR_NVCC} -std=c++17 -O3 -fatbin --no-compress --threads 2
+    -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90
+    -gencode arch=compute_90,code=compute_90
+    -I${CMAKE_CURRENT_SOURCE_DIR}/simt -I${PROJECT_SOURCE_DIR}/runtime/include
+    -MD -MF ${image}.d -o ${image} ${CMAKE_CURRENT_SOURCE_DIR}/kernels/Kernels.cu
+  DEPENDS kernels/Kernels.cu DEPFILE ${image}.d VERBATIM)
+file(CONFIGURE OUTPUT Image.c CONTENT [[
+__asm__(".section .rodata\n"
+        ".balign 16\n"
+        ".global seqparOwnKernels\n"
+        ".hidden seqparOwnKernels\n"
+        "seqparOwnKernels:\n"
+        ".incbin \"@image@\"\n"
+        ".previous");
+]] @ONLY)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/Image.c
+  PROPERTIES OBJECT_DEPENDS ${image})
+
+add_library(SeqparCudnn OBJECT Cudnn.cpp Stream.cpp)
+target_link_libraries(SeqparCudnn PUBLIC SeqparRuntime SeqparCudaHeaders
+  ${SEQPAR_cudart_LIBRARY} ${SEQPAR_cudnn_LIBRARY})
+
+add_library(SeqparRuntimeCuda MODULE
+  AttentionEngines.cpp
+  AttentionKernels.cpp
+  CudaDevice.cpp
+  KernelLibrary.cpp
+  Library.cpp
+  Matmul.cpp
+  NcclCommunicator.cpp
+  NcclWatchdog.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/Image.c)
+target_link_libraries(SeqparRuntimeCuda
+  PRIVATE SeqparCudnn ${SEQPAR_cublas_LIBRARY} ${SEQPAR_nccl_LIBRARY})
+# With RUNPATH in place of RPATH, LD_LIBRARY_PATH can choose other libraries.
+target_link_options(SeqparRuntimeCuda
+  PRIVATE LINKER:--no-undefined LINKER:--enable-new-dtags)

@@ -1,0 +1,240 @@
+//===- CudaDevice.cpp - Memory, waits, copies and reductions --------------===//
+
+#include "cuda/CudaDevice.h"
+
+#include "core/Strides.h"
+#include "cuda/kernels/Parameters.h"
+
+#include <bit>
+#include <cstring>
+
+using namespace seqpar::runtime;
+using namespace seqpar::runtime::cuda;
+
+static_assert(static_cast<int>(Scalar::U8) == static_cast<int>(DType::U8) &&
+              static_cast<int>(Scalar::BF16) == static_cast<int>(DType::BF16) &&
+              static_cast<int>(Scalar::F64) == static_cast<int>(DType::F64));
+
+CudaDevice::CudaDevice(DeviceOptions options, int ordinal)
+    : options(std::move(options)), ordinal(ordinal),
+      memory(
+          [this](size_t bytes) -> void * {
+            Result<Memory> block = compute.allocate(bytes, compute.get());
+            return block.failed()
+                       ? nullptr
+                       : blocks.emplace(block->get(), *block).first->first;
+          },
+          [this](void *block) { blocks.erase(block); }) {}
+
+Result<std::unique_ptr<CudaDevice>>
+CudaDevice::open(const DeviceOptions &options) {
+  int count = 0;
+  cudaError_t code = cudaGetDeviceCount(&count);
+  if (code != cudaSuccess || count == 0)
+    return failure(
+        "the device 'cuda' is not available: no GPU was found (",
+        cudaGetErrorString(code == cudaSuccess ? cudaErrorNoDevice : code),
+        ")");
+  // A scheduler may show each rank only its own GPU. NCCL notices if it did
+  // not.
+  if (count > 1 && options.localRank >= count)
+    return failure(
+        "each rank needs a GPU of its own, and this machine has only ", count);
+  std::unique_ptr<CudaDevice> device(
+      new CudaDevice(options, count == 1 ? 0 : options.localRank));
+  SEQPAR_TRY(device->initialize().within("GPU ", device->ordinal));
+  return device;
+}
+
+Status CudaDevice::initialize() {
+  SEQPAR_TRY(activate());
+  for (auto digit :
+       {cudaDevAttrComputeCapabilityMajor, cudaDevAttrComputeCapabilityMinor}) {
+    int value = 0;
+    SEQPAR_TRY(check(cudaDeviceGetAttribute(&value, digit, ordinal)));
+    architecture = architecture * 10 + value;
+  }
+  if (architecture < 80)
+    return failure("it is sm_", architecture,
+                   ", and seqpar needs sm_80 or later");
+
+  SEQPAR_LET(main,
+             options.stream
+                 ? Stream::borrow(static_cast<cudaStream_t>(options.stream))
+                 : Stream::create());
+  compute = std::move(main);
+  SEQPAR_LET(side, Stream::create());
+  uploads = std::move(side);
+  SEQPAR_LET(kernels, KernelLibrary::loadOwn());
+  ownKernels = std::move(kernels);
+  SEQPAR_LET(mirror, allocatePinned(sizeof(Faults)));
+  faultsOnHost = std::move(mirror);
+  SEQPAR_LET(flags, compute.allocate(sizeof(Faults), compute.get()));
+  faults = std::move(flags);
+  return check(cudaMemsetAsync(faults.get(), 0, sizeof(Faults), compute.get()));
+}
+
+Status CudaDevice::loadKernels(const Program &program) {
+  const std::vector<std::string> &names = program.manifest.gpuArchitectures;
+  // Each image also has PTX, which the driver compiles for later GPUs.
+  for (size_t i = names.size(); i-- > 0;) {
+    if (std::strtol(names[i].c_str() + names[i].find('_') + 1, nullptr, 10) >
+        architecture)
+      continue;
+    SEQPAR_LET(kernels, KernelLibrary::load(program.kernels[i]));
+    programKernels = std::move(kernels);
+    programLibrary = program.library;
+    return success();
+  }
+  if (names.empty())
+    return success();
+  return failure("the program has kernels for ", join(names),
+                 ", and this GPU is sm_", architecture);
+}
+
+Status CudaDevice::launch(const char *kernel, int64_t blocks, int64_t threads,
+                          void **arguments) {
+  if (!programKernels)
+    return failure("the program has no kernels");
+  return programKernels->launch(compute, kernel, {blocks, threads}, arguments);
+}
+
+void CudaDevice::poisonMemory() {
+  memory.setPoison([this](void *block, size_t bytes) {
+    std::ignore = cudaMemsetAsync(block, 0xff, bytes, compute.get());
+  });
+}
+
+void CudaDevice::interrupt(const Status &reason) {
+  std::scoped_lock lock(interruptionMutex);
+  if (!interruption.failed())
+    interruption = reason;
+}
+
+Status CudaDevice::getInterruption() {
+  std::scoped_lock lock(interruptionMutex);
+  return interruption;
+}
+
+Status CudaDevice::synchronize() {
+  SEQPAR_TRY(compute.copy(faults.get(), faultsOnHost.get(), sizeof(Faults),
+                          cudaMemcpyDeviceToHost));
+  SEQPAR_TRY(compute.wait([this] { return getInterruption(); }));
+  const auto &[own, isAnySet] = *static_cast<Faults *>(faultsOnHost.get());
+  if (!own.isSet && !isAnySet)
+    return success();
+  SEQPAR_TRY(
+      check(cudaMemsetAsync(faults.get(), 0, sizeof(Faults), compute.get())));
+  if (!own.isSet)
+    return failure("a kernel of another rank failed");
+  Status fault(substitute(own.message, own.values));
+  return own.site ? fault.within(own.site) : fault;
+}
+
+Result<Memory> CudaDevice::upload(std::span<std::byte> bytes) {
+  SEQPAR_TRY(activate());
+  SEQPAR_LET(copy, uploads.allocate(bytes.size(), compute.get()));
+  Status copied = uploads.copy(bytes.data(), copy.get(), bytes.size(),
+                               cudaMemcpyHostToDevice);
+  SEQPAR_TRY(compute.follow(uploads));
+  SEQPAR_TRY(copied);
+  return std::move(copy);
+}
+
+Result<Memory> CudaDevice::download(std::span<std::byte> bytes) {
+  SEQPAR_TRY(activate());
+  // A copy to pageable memory blocks beyond interruption, so nothing may be
+  // left before it.
+  SEQPAR_TRY(synchronize());
+  auto storage = std::make_shared<std::vector<std::byte>>(bytes.size() + 1);
+  SEQPAR_TRY(compute.copy(bytes.data(), storage->data(), bytes.size(),
+                          cudaMemcpyDeviceToHost));
+  SEQPAR_TRY(compute.wait());
+  return Memory(storage, storage->data());
+}
+
+Status CudaDevice::store(std::span<const std::byte> value, void *target) {
+  StoreParameters parameters{static_cast<uint8_t *>(target), 0,
+                             std::ssize(value)};
+  std::memcpy(&parameters.bits, value.data(), value.size());
+  return ownKernels.launchWith(compute, "storeBits", Grid::forElements(1),
+                               parameters);
+}
+
+/// Counts `loops` in units as large as their alignment allows, and returns the
+/// bytes of a unit.
+static int32_t widenUnits(const Tensor &source, const Tensor &target,
+                          std::span<CopyLoop> loops) {
+  int64_t width = getByteWidth(source.dtype);
+  if (loops[0].sourceStride != 1 || loops[0].targetStride != 1)
+    return static_cast<int32_t>(width);
+  constexpr uint64_t widest = 16;
+  uint64_t bits = widest | reinterpret_cast<uintptr_t>(source.data) |
+                  reinterpret_cast<uintptr_t>(target.data) |
+                  loops[0].size * width;
+  for (const CopyLoop &loop : loops.subspan(1))
+    if (loop.size != 1)
+      bits |= loop.sourceStride * width | loop.targetStride * width;
+  int32_t unit = 1 << std::countr_zero(bits);
+  loops[0].size = loops[0].size * width / unit;
+  for (CopyLoop &loop : loops.subspan(1)) {
+    loop.sourceStride = loop.sourceStride * width / unit;
+    loop.targetStride = loop.targetStride * width / unit;
+  }
+  return unit;
+}
+
+Status CudaDevice::copy(const Tensor &source, const Tensor &target) {
+  if (source.getNumElements() == 0)
+    return success();
+  bool converts = source.dtype != target.dtype;
+  if (!converts && source.isContiguous() && target.isContiguous())
+    return compute.copy(source.data, target.data, source.getNumBytes(),
+                        cudaMemcpyDeviceToDevice);
+
+  std::vector<CopyLoop> loops = getCopyLoops(source, target);
+  if (loops.size() > CopyParameters::maxLoops) {
+    int64_t dim = 0;
+    while (source.sizes[dim] == 1)
+      ++dim;
+    for (int64_t i = 0; i < source.sizes[dim]; ++i)
+      SEQPAR_TRY(copy(source.slice(dim, i, 1), target.slice(dim, i, 1)));
+    return success();
+  }
+
+  CopyParameters parameters{};
+  parameters.source = source.data;
+  parameters.target = target.data;
+  parameters.unitBytes = converts ? 0 : widenUnits(source, target, loops);
+  parameters.from = static_cast<Scalar>(source.dtype);
+  parameters.to = static_cast<Scalar>(target.dtype);
+  parameters.count = 1;
+  for (const CopyLoop &loop : loops) {
+    int32_t i = parameters.numLoops++;
+    parameters.sizes[i] = loop.size;
+    parameters.sourceStrides[i] = loop.sourceStride;
+    parameters.targetStrides[i] = loop.targetStride;
+    parameters.count *= loop.size;
+  }
+  return ownKernels.launchWith(compute, "copyStrided",
+                               Grid::forElements(parameters.count), parameters);
+}
+
+Status CudaDevice::reduce(Reduction reduction, const Tensor &parts,
+                          const Tensor &output) {
+  return ownKernels.launchWith(
+      compute, "reduceRows", Grid::forElements(parts.sizes[1]),
+      ReduceParameters{
+          parts.data, output.data, parts.sizes[0], parts.sizes[1],
+          static_cast<int32_t>(adaptToDType(reduction, parts.dtype)),
+          static_cast<Scalar>(parts.dtype)});
+}
+
+Status CudaDevice::checkDocuments(const Tensor &documents, int64_t length) {
+  int64_t count = documents.getNumElements();
+  return ownKernels.launchWith(
+      compute, "checkDocuments", Grid::forElements(count),
+      DocumentsParameters{
+          getFault(), reinterpret_cast<const int32_t *>(documents.data), count,
+          length, getSite(), badFirstOffset, badNextOffset, badLastOffset});
+}

@@ -1,0 +1,98 @@
+//===- CudaDevice.h - A GPU as a device -------------------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CUDA_CUDADEVICE_H
+#define SEQPAR_RUNTIME_CUDA_CUDADEVICE_H
+
+#include "cuda/Backend.h"
+#include "cuda/Cudnn.h"
+#include "cuda/KernelLibrary.h"
+
+#include <cublas_v2.h>
+#include <mutex>
+
+namespace seqpar::runtime::cuda {
+
+/// What the host reads back whenever it waits.
+struct Faults {
+  SeqparFault own;
+  /// Whether that of any rank is set, once they have been shared.
+  int64_t isAnySet;
+};
+
+/// All work goes to one stream, so a block of the pool can be reused as soon as
+/// its last user is enqueued.
+class CudaDevice final : public Device {
+public:
+  static Result<std::unique_ptr<CudaDevice>> open(const DeviceOptions &options);
+
+  std::string_view getName() const override { return "cuda"; }
+  Status activate() override { return check(cudaSetDevice(ordinal)); }
+  Status loadKernels(const Program &program) override;
+  MemoryPool &getMemory() override { return memory; }
+  Result<Memory> upload(std::span<std::byte> bytes) override;
+  Result<Memory> download(std::span<std::byte> bytes) override;
+  Status store(std::span<const std::byte> value, void *target) override;
+  Status synchronize() override;
+  void poisonMemory() override;
+
+  /// Also converts, between f32 and the 16-bit floats.
+  Status copy(const Tensor &source, const Tensor &target) override;
+  Status reduce(Reduction reduction, const Tensor &parts,
+                const Tensor &output) override;
+  Status matmul(const Tensor &lhs, const Tensor &rhs,
+                const Tensor &output) override;
+  Status attend(const Attention &attention,
+                const std::function<void()> &) override;
+  Status checkDocuments(const Tensor &documents, int64_t length) override;
+
+  void parallelFor(int64_t count, int64_t,
+                   const std::function<void(int64_t, int64_t)> &body) override {
+    body(0, count);
+  }
+  Status launch(const char *kernel, int64_t blocks, int64_t threads,
+                void **arguments) override;
+  SeqparFault *getFault() override { return &getFaults()->own; }
+
+  Stream &getStream() { return compute; }
+  Faults *getFaults() { return reinterpret_cast<Faults *>(faults.get()); }
+
+  /// Fails all waits from now on, with the first such `reason`. Any thread may
+  /// call these.
+  void interrupt(const Status &reason);
+  Status getInterruption();
+
+private:
+  CudaDevice(DeviceOptions options, int ordinal);
+  Status initialize();
+
+  Status attendWithOwnKernels(const Attention &attention);
+  /// Returns why cuDNN did not take the attention, or nothing if it did.
+  Result<std::string> tryCudnn(const Attention &attention);
+  Status compareEngines(const Attention &like);
+
+  DeviceOptions options;
+  int ordinal;
+  /// As in "sm_90".
+  int architecture = 0;
+  Stream compute;
+  /// So that a copy from pageable memory does not wait for earlier work.
+  Stream uploads;
+  KernelLibrary ownKernels;
+  std::shared_ptr<void> programLibrary;
+  std::optional<KernelLibrary> programKernels;
+  Owned<cublasHandle_t, cublasDestroy> cublas;
+  CudnnEngine cudnn;
+  /// By dtype and head sizes.
+  std::map<std::tuple<DType, int64_t, int64_t>, Status> cudnnVerdicts;
+  Memory faults;
+  Pinned faultsOnHost;
+  /// What backs the blocks of the pool.
+  std::unordered_map<void *, Memory> blocks;
+  MemoryPool memory;
+  std::mutex interruptionMutex;
+  Status interruption;
+};
+
+} // namespace seqpar::runtime::cuda
+
+#endif // SEQPAR_RUNTIME_CUDA_CUDADEVICE_H

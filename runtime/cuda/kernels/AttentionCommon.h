@@ -1,0 +1,126 @@
+//===- AttentionCommon.h - What the attention kernels share -----*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CUDA_KERNELS_ATTENTIONCOMMON_H
+#define SEQPAR_RUNTIME_CUDA_KERNELS_ATTENTIONCOMMON_H
+
+#include "Elements.h"
+
+#include <cfloat>
+
+namespace seqpar::runtime::cuda {
+
+/// The running maximum before any key. Being finite, it keeps -inf - (-inf) out
+/// of the softmax.
+constexpr float noMaximum = -FLT_MAX;
+
+/// The queries of one block.
+struct Task {
+  SIMT_INLINE Task(const AttentionParameters &p, int blockQueries) {
+    // The host has checked that rows and blocks fit in 31 bits.
+    auto block = static_cast<uint32_t>(simt::pin(simt::getBlock()));
+    auto tiles =
+        static_cast<uint32_t>((p.queries + blockQueries - 1) / blockQueries);
+    auto heads = static_cast<uint32_t>(p.heads);
+    // Later queries see more under a causal mask, and long tasks go first.
+    first = static_cast<int>(tiles - 1 - block % tiles) * blockQueries;
+    head = static_cast<int>(block / tiles % heads);
+    batch = static_cast<int>(block / tiles / heads);
+    count = static_cast<int>(
+        p.queries - first < blockQueries ? p.queries - first : blockQueries);
+  }
+
+  /// The offset of row `query` of this task.
+  SIMT_INLINE int64_t locateQuery(const View &view, int query) const {
+    return batch * view.batch + head * view.head + (first + query) * view.row;
+  }
+
+  SIMT_INLINE double &getLogSumExp(const View &view, int query) const {
+    return static_cast<double *>(view.data)[locateQuery(view, query)];
+  }
+
+  SIMT_INLINE int64_t locateKeys(const AttentionParameters &p,
+                                 const View &view) const {
+    return batch * view.batch +
+           (p.headPhase + head) / p.headsPerKey * view.head;
+  }
+
+  SIMT_INLINE uint8_t &getRedo(const AttentionParameters &p, int query) const {
+    int64_t tiles = (p.queries + redoQueries - 1) / redoQueries;
+    return p
+        .redo[(batch * p.heads + head) * tiles + (first + query) / redoQueries];
+  }
+
+  /// Whether there is such a key, and the key mask lets it pass.
+  SIMT_INLINE bool hasKey(const AttentionParameters &p, int64_t key) const {
+    const auto *mask = static_cast<const uint8_t *>(p.keyMask.data);
+    return key < p.keys &&
+           (!mask || mask[batch * p.keyMask.batch + key * p.keyMask.row] != 0);
+  }
+
+  int batch, head, first, count;
+};
+
+struct KeyRange {
+  int32_t begin, end;
+};
+
+/// The keys that row `query` sees, but for the key mask. It stays in range for
+/// bad offsets too, which the host learns of only later.
+SIMT_INLINE KeyRange getVisibleKeys(const AttentionParameters &p,
+                                    int64_t query) {
+  int64_t position = p.firstQuery + query;
+  int64_t begin = 0;
+  int64_t end = p.firstKey + p.keys;
+  if (p.documents) {
+    int64_t low = 0;
+    int64_t high = p.numOffsets - 1;
+    while (high - low > 1) {
+      int64_t middle = (low + high) / 2;
+      (p.documents[middle] <= position ? low : high) = middle;
+    }
+    begin = p.documents[low];
+    end = p.documents[high];
+  }
+  if (p.isCausal && position < end)
+    end = position + 1;
+  auto toLocal = [&](int64_t key) {
+    key -= p.firstKey;
+    return static_cast<int32_t>(key < 0 ? 0 : key < p.keys ? key : p.keys);
+  };
+  return {toLocal(begin), toLocal(end)};
+}
+
+/// output = ofOwn * (the weighted sum of this call's values) + ofEarlier * (the
+/// earlier output).
+struct Merge {
+  /// `sum` is that of this call's weights, relative to `maximum`.
+  SIMT_INLINE Merge(const AttentionParameters &p, const Task &task, int query,
+                    float maximum, float sum) {
+    constexpr double ln2 = 0.6931471805599453;
+    double own = maximum * ln2;
+    double earlier = -INFINITY;
+    if (p.earlierLogSumExp.data && query < task.count)
+      earlier = task.getLogSumExp(p.earlierLogSumExp, query);
+    double largest = fmax(own, earlier);
+    ofOwn = expf(static_cast<float>(own - largest));
+    ofEarlier = expf(static_cast<float>(earlier - largest));
+    float total = ofOwn * sum + ofEarlier;
+    logSumExp = largest + logf(total);
+    // A query that has seen no key gets zeros.
+    float inverse = total == 0 ? 0 : 1 / total;
+    ofOwn *= inverse;
+    ofEarlier *= inverse;
+  }
+
+  float ofOwn, ofEarlier;
+  double logSumExp;
+};
+
+/// Whether a task that sees no key can leave everything as it is.
+SIMT_INLINE bool isInPlace(const AttentionParameters &p) {
+  return p.earlierOutput.data == p.output.data;
+}
+
+} // namespace seqpar::runtime::cuda
+
+#endif // SEQPAR_RUNTIME_CUDA_KERNELS_ATTENTIONCOMMON_H

@@ -1,0 +1,7 @@
+//===- Kernels.cu - All kernels, as one image -----------------------------===//
+
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "AttentionFma.cu"
+#include "AttentionMma.cu"
+#include "Data.cu"
+// NOLINTEND(bugprone-suspicious-include)

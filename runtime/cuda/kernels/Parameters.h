@@ -1,0 +1,143 @@
+//===- Parameters.h - What the host passes to each kernel -------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CUDA_KERNELS_PARAMETERS_H
+#define SEQPAR_RUNTIME_CUDA_KERNELS_PARAMETERS_H
+
+#include <cstdint>
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array is not for device code.
+
+namespace seqpar::runtime::cuda {
+
+/// As `DType`, whose header device code cannot include.
+enum class Scalar : uint8_t {
+  Bool,
+  I8,
+  I16,
+  I32,
+  I64,
+  U8,
+  U16,
+  U32,
+  U64,
+  F16,
+  BF16,
+  F32,
+  F64
+};
+
+constexpr int warpThreads = 32;
+
+/// For kernels whose threads each take elements on their own.
+constexpr int flatThreads = 256;
+
+struct CopyParameters {
+  static constexpr int maxLoops = 6;
+
+  const void *source;
+  void *target;
+  /// Innermost first. Strides count units.
+  int64_t sizes[maxLoops];
+  int64_t sourceStrides[maxLoops];
+  int64_t targetStrides[maxLoops];
+  int64_t count;
+  int32_t numLoops;
+  /// A power of two up to 16, or 0 to convert floats from `from` to `to`.
+  int32_t unitBytes;
+  Scalar from;
+  Scalar to;
+};
+
+struct StoreParameters {
+  uint8_t *target;
+  uint64_t bits;
+  int64_t bytes;
+};
+
+struct ReduceParameters {
+  const void *parts;
+  void *output;
+  int64_t rows;
+  int64_t count;
+  /// One of the ABI's `SeqparReduce` constants.
+  int32_t reduction;
+  Scalar type;
+};
+
+struct DocumentsParameters {
+  /// A `SeqparFault`.
+  void *fault;
+  const int32_t *offsets;
+  int64_t count;
+  int64_t length;
+  /// Host addresses, for the fault.
+  const char *site;
+  const char *badStart;
+  const char *badStep;
+  const char *badEnd;
+};
+
+/// [batch, rows, heads, channels]. Strides count elements.
+struct View {
+  void *data;
+  int64_t batch;
+  int64_t row;
+  int64_t head;
+  int64_t channel;
+};
+
+/// `Attention`, flattened. A view that is absent has null data.
+struct AttentionParameters {
+  View query, key, value, output;
+  View earlierOutput, earlierLogSumExp, logSumExp;
+  /// Its rows are the keys.
+  View keyMask;
+  const int32_t *documents;
+  /// If given, a byte for each `redoQueries` of each head, in which the
+  /// tensor-core kernel says what it left for the FMA kernel to do again.
+  uint8_t *redo;
+  int64_t numOffsets;
+  int64_t queries, keys, heads;
+  int64_t firstQuery, firstKey;
+  /// The place of the first head among those that share its key head.
+  int64_t headPhase;
+  int64_t headsPerKey;
+  int32_t keyChannels, valueChannels;
+  /// Includes log2(e), since scores are kept in base 2.
+  float scale;
+  bool isCausal;
+  Scalar inputType, outputType;
+};
+
+constexpr int maxChannels = 256;
+constexpr int redoQueries = 16;
+
+/// The shape of a block of the FMA kernel.
+struct FmaTiling {
+  static constexpr int threads = 128;
+  static constexpr int queries = redoQueries;
+  static constexpr int keys = warpThreads;
+};
+
+/// That of the tensor-core kernel, for heads padded to `Channels`.
+template <int Channels>
+struct MmaTiling {
+  static constexpr int threads = 128;
+  /// Row tiles of 16 in each warp. Two halve the reads of shared memory, if
+  /// their accumulators fit in the registers.
+  static constexpr int rowTiles = Channels <= 128 ? 2 : 1;
+  static constexpr int queries = threads / warpThreads * rowTiles * 16;
+  static constexpr int keys = Channels <= 128 ? 64 : 32;
+  /// The padding puts eight rows of one column in different banks. Unlike a
+  /// swizzle, it leaves constant offsets, which take no registers.
+  static constexpr int rowBytes = Channels * 2 + 16;
+  /// Queries, keys and values, and then the block's notes.
+  static constexpr int sharedBytes =
+      (queries + 2 * keys) * rowBytes + 16 + queries * 8;
+};
+
+} // namespace seqpar::runtime::cuda
+
+// NOLINTEND(modernize-avoid-c-arrays)
+
+#endif // SEQPAR_RUNTIME_CUDA_KERNELS_PARAMETERS_H

@@ -1,0 +1,52 @@
+// RUN: seqpar-opt %s --split-input-file --seqpar-outline-gpu-kernels | FileCheck %s
+
+// CHECK-LABEL: func @row_is_reduced_by_a_block
+// CHECK: gpu.launch_func {{.*}} threads in (%c128,
+// CHECK: gpu.func
+// CHECK: scf.for
+// CHECK: gpu.all_reduce add
+// CHECK-NEXT: }
+// CHECK-NEXT: gpu.barrier
+func.func @row_is_reduced_by_a_block(%x: memref<?x?xf32>, %sums: memref<?xf32>) {
+  linalg.reduce { arith.addf } ins(%x : memref<?x?xf32>) outs(%sums : memref<?xf32>) dimensions = [1]
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @column_and_difference_are_reduced_by_a_thread
+// CHECK-COUNT-2: gpu.launch_func {{.*}} threads in (%c256
+// CHECK-NOT: gpu.all_reduce
+func.func @column_and_difference_are_reduced_by_a_thread(%x: memref<?x?xf32>, %sums: memref<?xf32>) {
+  linalg.reduce { arith.addf } ins(%x : memref<?x?xf32>) outs(%sums : memref<?xf32>) dimensions = [0]
+  linalg.reduce { arith.subf } ins(%x : memref<?x?xf32>) outs(%sums : memref<?xf32>) dimensions = [1]
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @failed_check_skips_the_access_and_reports
+// CHECK: %[[FAULT:.*]] = seqpar.fault
+// CHECK: seqpar.text "index {} is out of range"
+// CHECK: gpu.launch_func {{.*}} %[[FAULT]]
+// CHECK: gpu.func
+// CHECK: scf.if
+// CHECK: memref.atomic_rmw maxs %{{.*}} : (i64, memref<4xi64>)
+// CHECK-NEXT: } else {
+// CHECK: memref.atomic_rmw maxs %{{.*}} : (i64, memref<8xi64>)
+func.func @failed_check_skips_the_access_and_reports(%indices: memref<?xindex>, %n: index) -> memref<4xi64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %last = memref.alloc() : memref<4xi64>
+  scf.for %i = %c0 to %n step %c1 {
+    %index = memref.load %indices[%i] : memref<?xindex>
+    %fits = arith.cmpi ult, %index, %c4 : index
+    seqpar.check %fits, "index {} is out of range"(%index)
+    %number = arith.index_cast %i : index to i64
+    %old = memref.load %last[%index] : memref<4xi64>
+    %new = arith.maxsi %old, %number : i64
+    memref.store %new, %last[%index] : memref<4xi64>
+  }
+  return %last : memref<4xi64>
+}

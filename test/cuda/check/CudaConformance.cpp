@@ -1,0 +1,138 @@
+//===- CudaConformance.cpp - The suite on CUDA and NCCL -------------------===//
+
+#include "../../runtime/PlainAttention.h"
+#include "../../runtime/conformance/Conformance.h"
+#include "Ranks.h"
+
+#include <bit>
+#include <nccl.h>
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+
+std::vector<std::string> runtime::getVariants() {
+  return {"OwnKernels", "CudnnWhereItFits"};
+}
+
+static std::shared_ptr<Device>
+getDevice(const std::shared_ptr<cuda::Backend> &backend) {
+  return {backend, &backend->getDevice()};
+}
+
+std::shared_ptr<Device> runtime::openDevice(const std::string &variant) {
+  return getDevice(openGpu({.engine = variant == "CudnnWhereItFits"
+                                          ? cuda::AttentionEngine::Automatic
+                                          : cuda::AttentionEngine::Own}));
+}
+
+Rank runtime::openRank() {
+  std::shared_ptr<cuda::Backend> backend = openGpu();
+  return {getDevice(backend), orExit(backend->connect(meet(*backend)))};
+}
+
+TEST(Nccl, WorksOnTheCommunicatorAndStreamOfTheCaller) {
+  cuda::NcclOptions meeting = meet(*openGpu());
+  ncclComm_t given = nullptr;
+  ncclConfig_t blocking = NCCL_CONFIG_INITIALIZER;
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, 0),
+            cudaSuccess);
+  ASSERT_EQ(ncclCommInitRankConfig(&given, meeting.numRanks,
+                                   std::bit_cast<ncclUniqueId>(meeting.id),
+                                   meeting.rank, &blocking),
+            ncclSuccess);
+  {
+    std::shared_ptr<cuda::Backend> backend = openGpu({.stream = stream});
+    auto ranks = orExit(
+        backend->connect({.communicator = given, .timeout = meeting.timeout}));
+    EXPECT_EQ(ranks->getRank(), meeting.rank);
+    EXPECT_EQ(
+        orExit(ranks->allGather(getWorld(*ranks), Shape{7}, meeting.timeout)),
+        Shape(meeting.numRanks, 7));
+    EXPECT_THAT(ranks->shareFaults(meeting.timeout), Succeeds());
+    EXPECT_THAT(backend->getDevice().synchronize(), Succeeds());
+    ranks->abort("which must leave the caller's communicator alone");
+  }
+  EXPECT_EQ(ncclCommDestroy(given), ncclSuccess);
+  EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+}
+
+TEST(Nccl, FaultOfOneRankFailsAll) {
+  Rank rank = openRank();
+  Problem problem({.queries = 1, .keys = 1});
+  problem.setDocuments({0, getRankNumber() == 0 ? 2 : 1});
+  Mirrors mirrors(*rank.device);
+  ASSERT_THAT(attend(*rank.device, mirrors.add(problem.attention)), Succeeds());
+  ASSERT_THAT(rank.communicator->shareFaults(Seconds(120)), Succeeds());
+  EXPECT_THAT(rank.device->synchronize(),
+              FailsWith(getRankNumber() == 0
+                            ? "they end at 2"
+                            : "a kernel of another rank failed"));
+}
+
+TEST(Nccl, DeadlineFreesAThreadThatIsBlockedInAFullQueue) {
+  if (countRanks() == 1)
+    GTEST_SKIP() << "one rank has no one to wait for";
+  Rank rank = openRank();
+  Rank spare = openRank();
+  Group world = getWorld(*rank.communicator);
+  OwnedTensor word(DType::I64, {2});
+  Mirrors mirrors(*rank.device);
+  std::span<std::byte> bytes = mirrors.add(word).getBytes();
+  Transfer hop{bytes.first(8), bytes.last(8)};
+  // The first hop also connects the ranks, for which the host would wait.
+  for (int turn = 0; turn < (world.place == 0 ? 2 : 1); ++turn) {
+    rank.device->setSite("the lonely hop");
+    ASSERT_THAT(rank.communicator->startShift(world, hop,
+                                              Seconds(turn == 0 ? 120 : 0.5)),
+                Succeeds());
+    ASSERT_THAT(rank.communicator->finishShift(), Succeeds());
+    for (int i = 0; turn == 1 && i < 5000; ++i)
+      ASSERT_THAT(
+          rank.device->store(std::as_bytes(std::span(&i, 1)), bytes.data()),
+          Succeeds());
+    if (turn == 0)
+      ASSERT_THAT(rank.device->synchronize(), Succeeds());
+    else
+      EXPECT_THAT(
+          rank.device->synchronize(),
+          FailsWith("0.5 s waiting for the group all ranks in the lonely hop"));
+  }
+  EXPECT_THAT(spare.communicator->allGather(world, Shape{1}, Seconds(120)),
+              Succeeds());
+}
+
+TEST(CudnnAttention, TakesEachLayoutAndSaysWhatItCannot) {
+  auto device = viewFromHost(
+      getDevice(openGpu({.engine = cuda::AttentionEngine::Cudnn})));
+  for (size_t swapped : {0, 1, 2}) {
+    std::vector<OwnedTensor> storage;
+    auto make = [&](Shape sizes) {
+      std::swap(sizes[1], sizes[swapped]);
+      return swapDims(
+          storage.emplace_back(makeRandom(DType::F16, sizes, storage.size())),
+          1, swapped);
+    };
+    Attention attention{make({2, 33, 4, 64}), make({2, 70, 2, 64}),
+                        make({2, 70, 2, 64}), make({2, 33, 4, 64}), 0.1F};
+    ASSERT_THAT(attend(*device, attention), Succeeds());
+    EXPECT_THAT(getAll(attention.output),
+                testing::Pointwise(testing::DoubleNear(0x1p-9),
+                                   attendPlainly(attention)));
+  }
+  EXPECT_THAT(attend(*device, Problem({.queries = 2, .keys = 2}).attention),
+              FailsWith("it is in f32"));
+  EXPECT_THAT(
+      attend(*device, Problem({.queries = 2, .keys = 0}, DType::F16).attention),
+      FailsWith("an operand is empty"));
+  EXPECT_THAT(
+      attend(*device,
+             Problem({.queries = 2, .keys = 2, .channels = 100}, DType::F16)
+                 .attention),
+      FailsWith("multiples of 16 bytes"));
+}
+
+int main(int argc, char **argv) {
+  return runOnGpus(
+      [&] { return runConformanceSuite(argc, argv, getRankNumber()); });
+}

@@ -1,0 +1,46 @@
+//===- RunArtifact.cpp - Forwards of an artifact, without MPI -------------===//
+
+#include "../../../tools/seqpar-run/Compare.h"
+#include "Ranks.h"
+#include "core/Arguments.h"
+
+#include <iostream>
+
+using namespace seqpar::runtime;
+
+static Status runForward(Context &context, Device &device,
+                         const std::string &stem) {
+  const EntryInfo &entry = context.getManifest().entries.front();
+  SEQPAR_LET(file, SafetensorsFile::open(stem + ".in.safetensors"));
+  SEQPAR_LET(arguments, loadArguments(device, entry, file));
+  SEQPAR_LET(results, context.call(0, arguments.tensors));
+  if (int64_t plans = context.getTraffic().lengths; plans != 1)
+    return failure("the forward made ", plans, " length collectives");
+  SEQPAR_LET(onHost, downloadAll(device, results));
+  std::vector<NamedTensor> named;
+  named.reserve(results.size());
+  for (const Port &port : entry.results)
+    named.push_back({port.name, onHost.tensors[named.size()]});
+  return seqpar::run::compareWithFile(named, stem + ".out.safetensors", 2e-5);
+}
+
+int main(int argc, char **argv) {
+  if (argc < 4) {
+    std::cerr << "usage: run-artifact ARTIFACT WEIGHTS STEM...\n"
+                 "Compares the results for each STEM.in.safetensors with "
+                 "STEM.out.safetensors.\n";
+    return 1;
+  }
+  return runOnGpus([&] {
+    std::shared_ptr<cuda::Backend> backend = openGpu();
+    Device &device = backend->getDevice();
+    device.poisonMemory();
+    auto ranks = orExit(backend->connect(meet(*backend)));
+    auto context = orExit(Context::create(orExit(loadArtifact(argv[1])),
+                                          orExit(Checkpoint::open(argv[2])),
+                                          *ranks, device, {Seconds(60)}));
+    for (int i = 3; i < argc; ++i)
+      exitIfFailed(runForward(*context, device, argv[i]));
+    return 0;
+  });
+}

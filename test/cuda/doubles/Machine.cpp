@@ -1,0 +1,110 @@
+//===- Machine.cpp - Settings, the log and the streams --------------------===//
+
+#include "Machine.h"
+
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+#include <thread>
+#include <unistd.h>
+
+using namespace doubles;
+
+void doubles::refuse(const std::string &reason) {
+  std::cerr << "CUDA double: " + reason + "\n";
+  _exit(70);
+}
+
+std::string doubles::getSetting(const char *name, const char *fallback) {
+  const char *value =
+      std::getenv((std::string("SEQPAR_DOUBLES_") + name).c_str());
+  return value ? value : fallback;
+}
+
+bool doubles::isPlanted(const std::string &fault) {
+  static const std::string planted = getSetting("FAULT");
+  return planted == fault;
+}
+
+static std::recursive_mutex &getMutex() {
+  static auto *mutex = new std::recursive_mutex();
+  return *mutex;
+}
+
+std::unique_lock<std::recursive_mutex> doubles::lockMachine() {
+  return std::unique_lock(getMutex());
+}
+
+std::minstd_rand &doubles::getRandom() {
+  static std::minstd_rand random(std::stoul(getSetting("SEED", "1")) * 7919 +
+                                 getCurrentDevice());
+  return random;
+}
+
+int &doubles::getCurrentDevice() {
+  thread_local int device = 0;
+  return device;
+}
+
+int &doubles::getGroupDepth() {
+  thread_local int depth = 0;
+  return depth;
+}
+
+void doubles::log(cudaStream_t stream, const std::string &event) {
+  static const std::string stem = getSetting("LOG");
+  if (stem.empty())
+    return;
+  static std::ofstream file(stem + "." + std::to_string(getCurrentDevice()));
+  file << stream->number << ' ' << event << '\n' << std::flush;
+}
+
+/// Never freed, since a destroyed stream still finishes its work.
+static std::vector<cudaStream_t> &getStreams() {
+  static auto *streams = new std::vector<cudaStream_t>();
+  return *streams;
+}
+
+cudaStream_t doubles::createStream() {
+  auto *stream = new CUstream_st();
+  stream->number = static_cast<int>(getStreams().size());
+  return getStreams().emplace_back(stream);
+}
+
+void doubles::enqueue(cudaStream_t stream, Work work) {
+  require(std::ranges::count(getStreams(), stream) != 0,
+          "work was put on the default stream, or on none");
+  require(getGroupDepth() == 0, "CUDA was called inside an NCCL group");
+  require(!stream->awaitsNccl,
+          "a stream was used while an NCCL call on it was in progress");
+  constexpr size_t capacity = 4096;
+  while (stream->queue.size() >= capacity && !advance(stream)) {
+    getMutex().unlock();
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    getMutex().lock();
+  }
+  stream->queue.push_back(std::move(work));
+  stream->hasNews = true;
+}
+
+void doubles::enqueueTask(cudaStream_t stream, std::function<void()> task) {
+  enqueue(stream, [task = std::move(task)] {
+    openDeviceMemory();
+    task();
+    return true;
+  });
+}
+
+bool doubles::advance(cudaStream_t stream) {
+  std::vector<cudaStream_t> order = getStreams();
+  for (bool hasMoved = true; hasMoved && !stream->queue.empty();) {
+    hasMoved = false;
+    // Each stream runs as far ahead of the others as its events let it.
+    std::ranges::shuffle(order, getRandom());
+    for (cudaStream_t next : order)
+      for (; !next->queue.empty() && next->queue.front()(); hasMoved = true)
+        next->queue.pop_front();
+  }
+  closeDeviceMemory();
+  return stream->queue.empty();
+}

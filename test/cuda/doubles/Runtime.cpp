@@ -1,0 +1,297 @@
+//===- Runtime.cpp - A double of libcudart --------------------------------===//
+
+#include "../simt/Fibers.h"
+#include "Machine.h"
+
+#include <cstring>
+#include <dlfcn.h>
+#include <span>
+#include <string_view>
+
+using namespace doubles;
+
+// NOLINTBEGIN(readability-*-naming, readability-*-parameter-name): CUDA's
+// names.
+
+struct CUevent_st {
+  /// Of the last record.
+  std::shared_ptr<bool> isReached;
+  int stream = 0;
+};
+
+struct CUkern_st {
+  simt::Kernel code;
+  size_t sharedLimit = 48 << 10;
+};
+
+struct CUlib_st {
+  std::vector<CUkern_st> kernels;
+};
+
+static int countDevices() { return std::stoi(getSetting("GPUS", "8")); }
+static int getArchitecture() {
+  return std::stoi(getSetting("ARCHITECTURE", "90"));
+}
+
+const char *cudaGetErrorString(cudaError_t code) {
+  return code == cudaErrorNoDevice ? "no CUDA-capable device is detected"
+                                   : "an error of the double";
+}
+
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+
+cudaError_t cudaGetDeviceCount(int *count) {
+  *count = countDevices();
+  return *count == 0 ? cudaErrorNoDevice : cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  require(device >= 0 && device < countDevices(), "there is no such device");
+  getCurrentDevice() = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
+  require(attribute == cudaDevAttrComputeCapabilityMajor ||
+              attribute == cudaDevAttrComputeCapabilityMinor,
+          "the double lacks this attribute");
+  *value = attribute == cudaDevAttrComputeCapabilityMajor
+               ? getArchitecture() / 10
+               : getArchitecture() % 10;
+  return cudaSuccess;
+}
+
+//===----------------------------------------------------------------------===//
+// Streams and events
+//===----------------------------------------------------------------------===//
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
+  *least = 0;
+  *greatest = -5;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags,
+                                         int) {
+  auto lock = lockMachine();
+  require(flags == cudaStreamNonBlocking,
+          "a stream would wait for the default one");
+  *stream = createStream();
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  auto lock = lockMachine();
+  require(getGroupDepth() == 0, "CUDA was called inside an NCCL group");
+  if (std::exchange(stream->hasNews, false))
+    log(stream, "wait");
+  return advance(stream) ? cudaSuccess : cudaErrorNotReady;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
+  *event = new CUevent_st();
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  auto lock = lockMachine();
+  event->stream = stream->number;
+  event->isReached = std::make_shared<bool>(false);
+  enqueue(stream, [isReached = event->isReached] { return *isReached = true; });
+  return cudaSuccess;
+}
+
+/// This runs no work, so a caller that spins on it never ends.
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  auto lock = lockMachine();
+  require(event->isReached != nullptr, "an event was not recorded");
+  return *event->isReached ? cudaSuccess : cudaErrorNotReady;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
+                                unsigned) {
+  auto lock = lockMachine();
+  require(event->isReached != nullptr, "an event was not recorded");
+  if (!isPlanted("event:" + std::to_string(stream->number) + "-" +
+                 std::to_string(event->stream)))
+    enqueue(stream, [isReached = event->isReached] { return *isReached; });
+  return cudaSuccess;
+}
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+cudaError_t cudaMallocAsync(void **data, size_t bytes, cudaStream_t stream) {
+  auto lock = lockMachine();
+  log(stream, "allocate");
+  *data = allocate(Space::Device, bytes, stream);
+  return *data ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaFreeAsync(void *data, cudaStream_t stream) {
+  auto lock = lockMachine();
+  release(data, stream);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocHost(void **data, size_t bytes) {
+  auto lock = lockMachine();
+  *data = allocate(Space::Pinned, bytes, nullptr);
+  return *data ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaFreeHost(void *data) {
+  auto lock = lockMachine();
+  // It stays, for copies that are still enqueued: CUDA would wait for them.
+  require(locate(data, 0) == Space::Pinned,
+          "memory was freed in the wrong way");
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes,
+                            cudaStream_t stream) {
+  auto lock = lockMachine();
+  requireOnDevice(data, bytes);
+  enqueueTask(stream, [=] { std::memset(data, value, bytes); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes,
+                            cudaMemcpyKind kind, cudaStream_t stream) {
+  auto lock = lockMachine();
+  Space from = locate(source, bytes);
+  Space to = locate(target, bytes);
+  require((from == Space::Device) == (kind != cudaMemcpyHostToDevice) &&
+              (to == Space::Device) == (kind != cudaMemcpyDeviceToHost),
+          "the kind of a copy does not fit its pointers");
+  if (from == Space::Pageable) {
+    log(stream, "upload");
+    std::string staged(static_cast<const char *>(source), bytes);
+    enqueueTask(stream, [=] { std::memcpy(target, staged.data(), bytes); });
+    return cudaSuccess;
+  }
+  require(to != Space::Pageable || stream->queue.empty(),
+          "a copy to pageable memory would block, without a deadline");
+  enqueueTask(stream, [=] { std::memcpy(target, source, bytes); });
+  return cudaSuccess;
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
+
+/// An artifact's kernels, built for the host, are in the library that the
+/// setting `KERNELS` names.
+static std::span<const simt::Kernel> findHostBuild(std::string_view image) {
+  if (image.find(simt::getOwnKernels().front().name) != std::string_view::npos)
+    return simt::getOwnKernels();
+  void *library = dlopen(getSetting("KERNELS", "unset").c_str(), RTLD_NOW);
+  if (!library)
+    refuse(std::string("the kernels have no host build: ") + dlerror());
+  return {static_cast<const simt::Kernel *>(dlsym(library, "kernels")),
+          *static_cast<const size_t *>(dlsym(library, "numKernels"))};
+}
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *image,
+                                cudaJitOption *, void **, unsigned,
+                                cudaLibraryOption *, void **, unsigned) {
+  struct FatBinaryHeader {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t bytes;
+    uint64_t contentBytes;
+  };
+  require(reinterpret_cast<uintptr_t>(image) % 8 == 0,
+          "an image is not aligned");
+  const auto &header = *static_cast<const FatBinaryHeader *>(image);
+  require(header.magic == 0xba55ed50, "an image is not a fat binary");
+  *library = new CUlib_st();
+  for (const simt::Kernel &code :
+       findHostBuild({static_cast<const char *>(image),
+                      header.bytes + header.contentBytes}))
+    (*library)->kernels.push_back({code});
+  return cudaSuccess;
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
+  delete library;
+  return cudaSuccess;
+}
+
+cudaError_t cudaLibraryGetKernelCount(unsigned *count, cudaLibrary_t library) {
+  *count = library->kernels.size();
+  return cudaSuccess;
+}
+
+cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned count,
+                                        cudaLibrary_t library) {
+  for (unsigned i = 0; i < count; ++i)
+    kernels[i] = &library->kernels.at(i);
+  return cudaSuccess;
+}
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t *kernel, cudaLibrary_t library,
+                                 const char *name) {
+  for (CUkern_st &candidate : library->kernels) {
+    *kernel = &candidate;
+    if (std::strcmp(candidate.code.name, name) == 0)
+      return cudaSuccess;
+  }
+  return cudaErrorSymbolNotFound;
+}
+
+static CUkern_st &getKernel(const void *handle) {
+  return *static_cast<cudaKernel_t>(const_cast<void *>(handle));
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes,
+                                  const void *kernel) {
+  *attributes = {};
+  attributes->maxThreadsPerBlock =
+      static_cast<int>(getKernel(kernel).code.maxThreads);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncSetAttribute(const void *kernel,
+                                 cudaFuncAttribute attribute, int value) {
+  // That of sm_86, the smallest that we support.
+  constexpr int mostShared = 99 << 10;
+  require(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize &&
+              value <= mostShared,
+          "a kernel asks for too much shared memory");
+  getKernel(kernel).sharedLimit = value;
+  return cudaSuccess;
+}
+
+cudaError_t cudaLaunchKernel(const void *handle, dim3 grid, dim3 block,
+                             void **arguments, size_t sharedBytes,
+                             cudaStream_t stream) {
+  auto lock = lockMachine();
+  const CUkern_st &kernel = getKernel(handle);
+  require(grid.x > 0 && block.x > 0 && block.x <= kernel.code.maxThreads &&
+              grid.y * grid.z * block.y * block.z == 1 &&
+              sharedBytes <= kernel.sharedLimit,
+          "a launch has an invalid configuration");
+  log(stream, std::string("launch ") + kernel.code.name);
+  std::vector<std::vector<int64_t>> values;
+  for (const size_t *size = kernel.code.parameterSizes; *size != 0; ++size)
+    std::memcpy(values.emplace_back(*size / 8 + 1).data(), *arguments++, *size);
+  enqueueTask(stream, [=, run = kernel.code.run]() mutable {
+    std::vector<void *> addresses;
+    addresses.reserve(values.size());
+    for (std::vector<int64_t> &value : values)
+      addresses.push_back(value.data());
+    simt::runGrid(grid.x, block.x, sharedBytes, [&] { run(addresses.data()); });
+  });
+  return cudaSuccess;
+}
+
+// NOLINTEND(readability-*-naming, readability-*-parameter-name)

@@ -1,0 +1,3 @@
+//===- OwnKernels.cpp - The real kernel sources, for the host -------------===//
+
+#include "cuda/kernels/Kernels.cu" // NOLINT(bugprone-suspicious-include)

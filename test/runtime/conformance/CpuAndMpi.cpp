@@ -1,0 +1,47 @@
+//===- CpuAndMpi.cpp - The suite on the CPU and MPI -----------------------===//
+
+#include "Conformance.h"
+#include "cpu/CpuDevice.h"
+#include "mpi/MpiCommunicator.h"
+
+#include <hwy/targets.h>
+
+using namespace seqpar;
+using namespace seqpar::runtime;
+
+static const std::vector<int64_t> &getTargets() {
+  static const std::vector<int64_t> targets =
+      hwy::SupportedAndGeneratedTargets();
+  return targets;
+}
+
+std::vector<std::string> runtime::getVariants() {
+  std::vector<std::string> names;
+  for (int64_t target : getTargets())
+    names.emplace_back(hwy::TargetName(target));
+  return names;
+}
+
+std::shared_ptr<Device> runtime::openDevice(const std::string &variant) {
+  int64_t chosen = getTargets().front();
+  for (int64_t target : getTargets())
+    if (variant == hwy::TargetName(target))
+      chosen = target;
+  hwy::SetSupportedTargetsForTest(chosen);
+  return std::make_shared<CpuDevice>(2);
+}
+
+Rank runtime::openRank() {
+  return {openDevice(),
+          std::move(*createMpiCommunicator(MPI_COMM_WORLD, Seconds(600)))};
+}
+
+int main(int argc, char **argv) {
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  int status = runConformanceSuite(argc, argv, rank);
+  MPI_Finalize();
+  return status;
+}
