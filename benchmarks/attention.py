@@ -49,7 +49,9 @@ def time_pytorch(operands: dict[str, torch.Tensor]) -> tuple[float, torch.Tensor
     seconds = []
     for _ in range(RUNS_PER_TURN):
         start = time.perf_counter()
-        output = torch.nn.functional.scaled_dot_product_attention(*operands.values())
+        output = torch.nn.functional.scaled_dot_product_attention(
+            operands["q"], operands["k"], operands["v"]
+        )
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds), output
 

@@ -48,8 +48,17 @@ count_jobs() {
 
 # Puts the Python packages of the tests and the linters in build/venv.
 install_python_packages() {
-  install_packages ca-certificates python3-venv
-  [[ -x build/venv/bin/pip ]] || /usr/bin/python3 -m venv build/venv
+  install_packages ca-certificates python3-dev python3-venv
+  if [[ -x build/venv/bin/torchrun ]]; then
+    :
+  elif command -v micromamba >/dev/null; then
+    # PyPI's PyTorch brings several GB of CUDA's libraries.
+    rm -rf build/venv
+    micromamba create --quiet --yes --prefix "$PWD/build/venv" --override-channels \
+      --channel conda-forge python=3.11 pip pytorch-cpu=2.13
+  else
+    /usr/bin/python3 -m venv build/venv
+  fi
   build/venv/bin/pip install --quiet --disable-pip-version-check -r test/requirements.txt
 }
 
@@ -60,4 +69,10 @@ install_cuda_test_packages() {
   install_packages libboost-context-dev
   build/venv/bin/pip install --quiet --disable-pip-version-check --no-deps \
     -r test/cuda/requirements.txt
+}
+
+# Installs our own package into build/venv, reusing what build/ has compiled.
+install_seqpar_package() {
+  CMAKE_BUILD_PARALLEL_LEVEL=$(count_jobs) build/venv/bin/pip install --quiet \
+    --disable-pip-version-check --no-build-isolation --no-deps --config-settings build-dir=build .
 }

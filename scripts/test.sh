@@ -6,6 +6,7 @@ install_packages libgmock-dev libgtest-dev
 install_python_packages
 install_cuda_test_packages
 build test -DPython3_EXECUTABLE="$PWD/build/venv/bin/python" "$@"
+install_seqpar_package
 
 status=0
 rm -rf build/test/results

@@ -22,5 +22,10 @@ add_test(NAME integration
   COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/Integration
     --junitxml ${SEQPAR_TEST_RESULTS}/integration.xml)
-set_tests_properties(integration PROPERTIES TIMEOUT 3600
+
+# It needs the package too, as scripts/test.sh installs it.
+add_test(NAME python
+  COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/python --junitxml ${SEQPAR_TEST_RESULTS}/python.xml)
+set_tests_properties(integration python PROPERTIES TIMEOUT 3600
   ENVIRONMENT "SEQPAR_TOOLS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};SEQPAR_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}")

@@ -109,6 +109,15 @@ verifyName(Operation *op, NamedAttribute attr, unsigned index, unsigned count,
 LogicalResult SeqparDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                                                       unsigned index,
                                                       NamedAttribute attr) {
+  if (attr.getName() == sequenceAttrName) {
+    auto dim = dyn_cast<IntegerAttr>(attr.getValue());
+    auto type = dyn_cast<RankedTensorType>(
+        cast<FunctionOpInterface>(op).getArgumentTypes()[index]);
+    if (!dim || !type || dim.getValue().uge(type.getRank()))
+      return op->emitError() << "'" << sequenceAttrName
+                             << "' must name a dimension of a tensor";
+    return success();
+  }
   if (attr.getName() != replicatedAttrName)
     return verifyName(op, attr, index,
                       cast<FunctionOpInterface>(op).getNumArguments(),

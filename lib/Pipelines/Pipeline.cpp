@@ -125,6 +125,7 @@ void seqpar::buildPipeline(OpPassManager &manager,
                            const PipelineOptions &options) {
   manager.addPass(createExpandScalarOpsPass());
   manager.addPass(createLiftControlFlowToSCFPass());
+  manager.addPass(createParallelizePass());
   manager.addPass(createBindMeshPass({llvm::to_vector(options.sizes)}));
   // Before the expansion, so that an attention is refused once, by its own
   // name.
@@ -136,7 +137,7 @@ void seqpar::buildPipeline(OpPassManager &manager,
   addBufferization(manager);
   manager.addPass(createMatchMatmulPass());
   manager.addPass(createCollapseLoopsPass());
-  // Again, for the ops that were on tensors.
+  // Again, for what bufferization has made.
   manager.addPass(createExpandScalarOpsPass());
   // A kernel that works in place must see one view of its buffer, not two.
   manager.addPass(createCSEPass());

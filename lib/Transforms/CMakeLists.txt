@@ -17,6 +17,11 @@ seqpar_add_library(SeqparTransforms
     Hoisting/Remarks.cpp
     Hoisting/Variants.cpp
     InsertChecks.cpp
+    Parallelize/GatherCut.cpp
+    Parallelize/Parallelize.cpp
+    Parallelize/RowRules.cpp
+    Parallelize/ShardRewriter.cpp
+    Parallelize/Sharding.cpp
     PrintLengths.cpp
     PrintVariance.cpp
     ProtectArguments.cpp

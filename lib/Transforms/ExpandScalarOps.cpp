@@ -1,10 +1,12 @@
-//===- ExpandScalarOps.cpp - Scalar ops that upstream lowers unsafely -----===//
+//===- ExpandScalarOps.cpp - Small ops that upstream lowers unsafely ------===//
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "seqpar/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -92,6 +94,42 @@ static void expandClassification(Operation *op) {
               APFloat::getSmallestNormalized(type.getFloatSemantics())));
 }
 
+/// Upstream crashes on a dimension that expands into several dynamic ones.
+static void expandReshape(memref::ExpandShapeOp op) {
+  auto isSimple = [&](ArrayRef<int64_t> group) {
+    return llvm::count_if(group, [&](int64_t dim) {
+             return op.getResultType().isDynamicDim(dim);
+           }) < 2;
+  };
+  if (llvm::all_of(op.getReassociationIndices(), isSimple))
+    return;
+  IRRewriter rewriter(op);
+  Location loc = op.getLoc();
+  auto source =
+      memref::ExtractStridedMetadataOp::create(rewriter, loc, op.getSrc());
+  auto choose = [&](int64_t inType, Value value) -> OpFoldResult {
+    return ShapedType::isStatic(inType)
+               ? OpFoldResult(rewriter.getIndexAttr(inType))
+               : value;
+  };
+  auto [staticStrides, staticOffset] = op.getResultType().getStridesAndOffset();
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape(),
+                            strides(sizes.size());
+  for (auto [outer, group] :
+       llvm::zip_equal(source.getStrides(), op.getReassociationIndices())) {
+    Value stride = outer;
+    for (int64_t dim : llvm::reverse(group)) {
+      Value size = getValueOrCreateConstantIndexOp(rewriter, loc, sizes[dim]);
+      sizes[dim] = choose(op.getResultType().getDimSize(dim), size);
+      strides[dim] = choose(staticStrides[dim], stride);
+      stride = arith::MulIOp::create(rewriter, loc, stride, size);
+    }
+  }
+  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
+      op, op.getResultType(), op.getSrc(),
+      choose(staticOffset, source.getOffset()), sizes, strides);
+}
+
 static void expandOp(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([](cf::SwitchOp choice) { expandSwitch(choice); })
@@ -99,6 +137,7 @@ static void expandOp(Operation *op) {
         choice.setCases(numberCases(choice.getArgMutable(), choice.getCases()));
       })
       .Case<math::IsInfOp, math::IsNormalOp>(expandClassification)
+      .Case<memref::ExpandShapeOp>(expandReshape)
       .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
           [](auto it) { expandAffine(it, it.getMap()); });
 }

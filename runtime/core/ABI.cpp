@@ -44,7 +44,9 @@ SeqparStatus seqparParameter(SeqparForward *forward, SeqparSite site,
                state.getWeights().get(substitute(name, {&index, 1}),
                                       {expected, Shape(sizes, sizes + rank)}));
     std::ranges::copy(tensor.sizes, sizes);
-    SEQPAR_LET(resident, state.getResident(tensor));
+    SEQPAR_LET(resident, state.getWeights().isOnDevice()
+                             ? Result<void *>(tensor.data)
+                             : state.getResident(tensor));
     *data = resident;
     return success();
   });

@@ -73,6 +73,11 @@ Status Checkpoint::openShards() {
 
 Result<Tensor> Checkpoint::get(const std::string &name,
                                const TensorType &type) {
+  if (auto found = residents.find(name); found != residents.end()) {
+    if (Status fit = type.check(found->second); fit.failed())
+      return failure("the parameter '", name, "' ", fit.message());
+    return found->second;
+  }
   if (indexPath.empty() && files.empty())
     return failure("the parameter '", name,
                    "' is needed, but no weights were given");

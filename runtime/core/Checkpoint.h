@@ -7,11 +7,18 @@
 
 namespace seqpar::runtime {
 
-/// Named tensors in one safetensors file, or in shards with an index.
+/// Named tensors in one safetensors file, in shards with an index, or in
+/// memory.
 class Checkpoint {
 public:
   /// A checkpoint without tensors.
   Checkpoint() = default;
+
+  /// Takes contiguous views of the device's memory, which must outlive this.
+  explicit Checkpoint(std::unordered_map<std::string, Tensor> tensors)
+      : residents(std::move(tensors)) {}
+
+  bool isOnDevice() const { return !residents.empty(); }
 
   /// `path` is a safetensors file, an index, or a folder that holds one index
   /// or else one safetensors file.
@@ -23,6 +30,7 @@ public:
 private:
   Status openShards();
 
+  std::unordered_map<std::string, Tensor> residents;
   /// Empty unless the checkpoint is sharded.
   std::string indexPath;
   std::vector<SafetensorsFile> files;

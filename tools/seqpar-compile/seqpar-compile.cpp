@@ -10,6 +10,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "seqpar/Analysis/LengthExpr.h"
 #include "seqpar/Pipelines/Pipeline.h"
+#include "seqpar/Transforms/Passes.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
@@ -69,7 +70,7 @@ static LogicalResult parseMeshSizes(ArrayRef<std::string> items, MeshAttr mesh,
 
 static LogicalResult lower(ModuleOp module, const Options &options) {
   SmallVector<int64_t> sizes;
-  if (failed(parseMeshSizes(options.mesh, MeshAttr::lookup(module), sizes)))
+  if (failed(parseMeshSizes(options.mesh, getSequenceMesh(module), sizes)))
     return failure();
   PipelineOptions pipeline;
   pipeline.device = options.device == "cuda" ? Device::CUDA : Device::CPU;

@@ -23,6 +23,7 @@ def Seqpar_Dialect : Dialect {
     | `seqpar.name = "x"` | An argument or result | Its name in files and errors. The default is `arg0`, `result0` and so on |
     | `seqpar.replicated` | An argument | All ranks pass the same value |
     | `seqpar.replicated = #seqpar.axes<...>` | An argument | The ranks of each such group do |
+    | `seqpar.sequence = 1` | An argument | Its dimension 1 is a sequence, for `--seqpar-parallelize` to shard |
     | `seqpar.no_hoist` | `gather_lengths`, a call or a function | Its gathers, and those of its callees for these calls, stay in place |
 
     The public functions are the entries, and a call of one from outside the
@@ -44,6 +45,7 @@ def Seqpar_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral noHoistAttrName = "seqpar.no_hoist";
     static constexpr ::llvm::StringLiteral replicatedAttrName =
         "seqpar.replicated";
+    static constexpr ::llvm::StringLiteral sequenceAttrName = "seqpar.sequence";
 
   private:
     void registerAttributesAndTypes();

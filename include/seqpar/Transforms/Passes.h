@@ -8,6 +8,11 @@
 
 namespace seqpar {
 
+class MeshAttr;
+
+/// Returns the mesh that `module` has after `--seqpar-parallelize`.
+MeshAttr getSequenceMesh(mlir::ModuleOp module);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "seqpar/Transforms/Passes.h.inc"

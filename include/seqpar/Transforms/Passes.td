@@ -20,6 +20,23 @@ def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
   let dependentDialects = ["::seqpar::SeqparDialect"];
 }
 
+def ParallelizePass : Pass<"seqpar-parallelize", "::mlir::ModuleOp"> {
+  let summary = "Turn a one-device function into a sequence-parallel one";
+  let description = [{
+    Rewrites each entry that has an argument marked `seqpar.sequence`. The
+    attentions over that sequence, and the ops around them that treat each row on
+    its own, get their rows split over the mesh's axes `ring` and `ulysses`. All
+    else stays replicated, as do the arguments and the results. A module without
+    a mesh gets those two axes.
+
+    A gather inside a loop, or between two attentions, gets a remark.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::tensor::TensorDialect", "::seqpar::SeqparDialect"
+  ];
+}
+
 def ExpandAttentionPass : Pass<"seqpar-expand-attention", "::mlir::ModuleOp"> {
   let summary = "Turn parallel attention into exchanges and local or ring attention";
   let description = [{
@@ -82,7 +99,7 @@ def VerifyCompilablePass
 }
 
 def ExpandScalarOpsPass : Pass<"seqpar-expand-scalar-ops", "::mlir::ModuleOp"> {
-  let summary = "Internal: rewrite scalar ops that upstream lowers unsafely";
+  let summary = "Internal: rewrite scalar ops and views that upstream lowers unsafely";
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 

@@ -1,0 +1,169 @@
+//===- Parallelize.cpp - From one device to a sequence-parallel mesh ------===//
+
+#include "ShardRewriter.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "seqpar/Analysis/Communication.h"
+#include "seqpar/Transforms/Passes.h"
+
+namespace seqpar {
+#define GEN_PASS_DEF_PARALLELIZEPASS
+#include "seqpar/Transforms/Passes.h.inc"
+} // namespace seqpar
+
+using namespace mlir;
+using namespace seqpar;
+
+static SmallVector<std::pair<Value, unsigned>>
+getSequences(func::FuncOp entry) {
+  SmallVector<std::pair<Value, unsigned>> sequences;
+  for (BlockArgument argument : entry.getArguments())
+    if (auto dim = entry.getArgAttrOfType<IntegerAttr>(
+            argument.getArgNumber(), SeqparDialect::sequenceAttrName))
+      sequences.emplace_back(argument, dim.getValue().getZExtValue());
+  return sequences;
+}
+
+static AxesAttr findAxes(MeshAttr mesh, ArrayRef<StringRef> names) {
+  return AxesAttr::get(
+      mesh.getContext(),
+      llvm::filter_to_vector(mesh.getAxes().getNames(), [&](StringAttr axis) {
+        return llvm::is_contained(names, axis.strref());
+      }));
+}
+
+static LogicalResult verifyOneDevice(func::FuncOp entry, AxesAttr axes) {
+  auto check = [&](GroupOpInterface op) -> WalkResult {
+    for (StringAttr axis : op.getGroup().getNames())
+      if (llvm::is_contained(axes.getNames(), axis))
+        return op.emitOpError()
+               << "is over the axis " << axis << ", but its entry has a '"
+               << SeqparDialect::sequenceAttrName
+               << "', and so is written for one rank along that";
+    return success();
+  };
+  return failure(entry.walk(check).wasInterrupted());
+}
+
+/// A tensor that only gives a shape may be wanted whole by one user, and in
+/// rows by another.
+static void unshareInitialTensors(func::FuncOp entry) {
+  SmallVector<Operation *> ops;
+  entry.walk([&](Operation *op) {
+    if (isa<tensor::EmptyOp, tensor::SplatOp, linalg::FillOp>(op) &&
+        op->getNumResults() == 1)
+      ops.push_back(op);
+  });
+  for (Operation *op : llvm::reverse(ops))
+    for (OpOperand *use : llvm::to_vector(llvm::make_pointer_range(
+             llvm::drop_begin(op->getUses(), !op->use_empty()))))
+      use->set(OpBuilder(op).clone(*op)->getResult(0));
+}
+
+static void remarkOnGathers(func::FuncOp entry, const Sharding &sharding) {
+  // In a walk from the end, these are the gathers that an attention follows.
+  bool isBeforeAttention = false;
+  DenseSet<Value> explained;
+  entry.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    isBeforeAttention |= isa<AttentionOp>(op) && sharding.isSharded(op);
+    for (OpOperand &use : op->getOpOperands()) {
+      Placement rows = sharding.get(use.get());
+      if (!rows || rows == sharding.getWanted(use) || Sharding::readsSize(use))
+        continue;
+      bool isInLoop =
+          use.get().getParentRegion()->getParentOfType<LoopLikeOpInterface>() !=
+          nullptr;
+      if ((isInLoop || isBeforeAttention) && explained.insert(use.get()).second)
+        emitRemark(op->getLoc())
+            << "the rows are gathered "
+            << (isInLoop ? "inside the loop" : "between attentions")
+            << ", since '" << op->getName()
+            << "' is not known to treat each row on its own";
+    }
+  });
+}
+
+static void parallelize(func::FuncOp entry, MeshAttr mesh, AxesAttr axes) {
+  unshareInitialTensors(entry);
+  SymbolTableCollection symbols;
+  LengthAnalysis lengths(entry, symbols);
+  Sharding sharding(lengths, getSequences(entry));
+  auto findSharded = [&](AttentionOp op) {
+    return WalkResult(failure(sharding.isSharded(op)));
+  };
+  if (!entry.walk(findSharded).wasInterrupted())
+    emitRemark(entry.getLoc()) << "'" << entry.getName()
+                               << "' has no attention over its sequence, so "
+                                  "every rank computes all of it";
+  remarkOnGathers(entry, sharding);
+  rewriteSharded(entry, sharding, findAxes(mesh, {"ring"}),
+                 findAxes(mesh, {"ulysses"}));
+
+  for (unsigned i = 0; i < entry.getNumArguments(); ++i) {
+    entry.removeArgAttr(i, SeqparDialect::sequenceAttrName);
+    SmallVector<StringRef> names(axes.getNames());
+    if (AxesAttr promised = getReplication(entry, i))
+      llvm::append_range(names, promised.getNames());
+    AxesAttr replicated = findAxes(mesh, names);
+    entry.setArgAttr(i, SeqparDialect::replicatedAttrName,
+                     replicated == mesh.getAxes()
+                         ? UnitAttr::get(entry.getContext())
+                         : Attribute(replicated));
+  }
+}
+
+MeshAttr seqpar::getSequenceMesh(ModuleOp module) {
+  MeshAttr mesh = MeshAttr::lookup(module);
+  auto isMarked = [](func::FuncOp entry) {
+    return !getSequences(entry).empty();
+  };
+  if (!mesh.getSizes().empty() || llvm::none_of(getEntries(module), isMarked))
+    return mesh;
+  Builder builder(module.getContext());
+  auto axes =
+      AxesAttr::get(module.getContext(), {builder.getStringAttr("ring"),
+                                          builder.getStringAttr("ulysses")});
+  return MeshAttr::get(module.getContext(), axes,
+                       {MeshAttr::unbound, MeshAttr::unbound});
+}
+
+namespace {
+struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
+  LogicalResult parallelizeEntries(ModuleOp module) {
+    auto entries =
+        llvm::filter_to_vector(getEntries(module), [](func::FuncOp it) {
+          return !getSequences(it).empty();
+        });
+    if (entries.empty())
+      return success();
+    MeshAttr mesh = getSequenceMesh(module);
+    AxesAttr axes = findAxes(mesh, {"ring", "ulysses"});
+    if (axes.getNames().empty())
+      return emitError(module.getLoc()) << "a sequence is split over the axes "
+                                           "'ring' and 'ulysses', but the mesh "
+                                        << mesh << " has neither";
+    module->setDiscardableAttr(SeqparDialect::meshAttrName, mesh);
+
+    // A callee may get rows at one call and whole tensors at another.
+    OpPassManager inlining(ModuleOp::getOperationName());
+    inlining.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+    if (failed(runPipeline(inlining, module)))
+      return failure();
+    for (func::FuncOp entry : entries) {
+      if (failed(verifyOneDevice(entry, axes)))
+        return failure();
+      parallelize(entry, mesh, axes);
+    }
+    return success();
+  }
+
+  void runOnOperation() override {
+    if (failed(parallelizeEntries(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

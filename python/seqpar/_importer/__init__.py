@@ -1,0 +1,1 @@
+"""Turns a PyTorch model into a one-device module, through torch.export."""

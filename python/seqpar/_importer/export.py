@@ -1,0 +1,169 @@
+"""Traces a model into a graph of the ops that have emitters."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import sympy
+import torch
+from torch.fx import Node
+from torch.fx.node import map_arg
+
+from seqpar._errors import Error
+from seqpar._importer import dense, elementwise, shapes  # noqa: F401 (they fill the table)
+from seqpar._importer.rewrites import fits_kernel, get_rewrites
+from seqpar._importer.table import EMITTERS
+from seqpar._importer.trees import flatten, unflatten
+
+# These say what the graph's shapes already do.
+IGNORED = (
+    "aten._assert_tensor_metadata",
+    "aten.sym_constrain_range",
+    "aten._assert_scalar",
+)
+
+
+def name_arguments(
+    model: torch.nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> dict[str, Any]:
+    return dict(signature(model.forward).bind(*args, **kwargs).arguments)
+
+
+class Flat(torch.nn.Module):
+    """Takes and returns only tensors."""
+
+    def __init__(
+        self, model: torch.nn.Module, rest: Any, note: Callable[[Any], None]
+    ) -> None:
+        super().__init__()
+        self.model = model
+        self.rebuild = partial(unflatten, rest=rest)
+        # Behind a function, since export restores the attributes that a forward sets.
+        self.note = note
+
+    def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        call = signature(self.model.forward).bind_partial()
+        call.arguments.update(self.rebuild(tensors))
+        results, rest = flatten(self.model(*call.args, **call.kwargs))
+        self.note((list(results), rest))
+        return tuple(results.values())
+
+
+@dataclass
+class Graph:
+    nodes: list[Node]
+    arguments: dict[str, Node]
+    results: dict[str, Node]
+    result_structure: Any
+    parameters: dict[Node, str]
+    """By their names in the checkpoint."""
+    constants: dict[Node, torch.Tensor]
+    conditions: list[Any]
+    """What the trace assumed of the sizes."""
+
+
+def computes_tensors(node: Node) -> bool:
+    if node.op != "call_function" or str(node.target).startswith(IGNORED):
+        return False
+    is_size = isinstance(
+        node.meta.get("val"), torch.SymInt | torch.SymFloat | torch.SymBool
+    )
+    return not is_size or str(node.target) in (
+        "aten.item.default",
+        "aten._local_scalar_dense.default",
+    )
+
+
+def is_supported(node: Node) -> bool:
+    if str(node.target) == "aten.scaled_dot_product_attention.default":
+        call: Any = map_arg((node.args, node.kwargs), lambda it: it.meta["val"])
+        return fits_kernel(*call[0], **call[1])
+    return node.target is operator.getitem or str(node.target) in EMITTERS
+
+
+def get_conditions(arguments: Sequence[Node]) -> list[Any]:
+    sizes = [size for it in arguments for size in it.meta["val"].shape]
+    symbolic = [it for it in sizes if isinstance(it, torch.SymInt)]
+    if not symbolic:
+        return []
+    environment = symbolic[0].node.shape_env
+    inside_torch = str(Path(torch.__file__).parent)
+    conditions = []
+    for guard in environment.guards:
+        # PyTorch itself asks whether sizes differ only to learn of strides and of
+        # broadcasts. Neither answer changes what we compute.
+        place = getattr(guard.sloc.framework_loc, "filename", inside_torch)
+        if not (guard.expr.has(sympy.Ne) and place.startswith(inside_torch)):
+            conditions.append(guard.expr)
+    for asserts in environment.deferred_runtime_asserts.values():
+        conditions += [it.expr for it in asserts]
+    replaced = dict.fromkeys(environment.replace(it) for it in conditions)
+    return [it for it in replaced if it is not sympy.true]
+
+
+def export(
+    model: torch.nn.Module,
+    arguments: Mapping[str, Any],
+    buffers: Mapping[str, torch.Tensor],
+) -> Graph:
+    """`buffers` has the values of those that are on the meta device."""
+    tensors, rest = flatten(dict(arguments))
+    notes: list[Any] = []
+    flat = Flat(model, rest, notes.append)
+    # New tensors, or two arguments that share memory would become one.
+    examples = tuple(
+        torch.empty(it.shape, dtype=it.dtype, device=it.device)
+        for it in tensors.values()
+    )
+    dynamic = [[torch.export.Dim.AUTO] * it.ndim for it in examples]
+    try:
+        with torch.no_grad():
+            program = torch.export.export(
+                flat, examples, dynamic_shapes=(tuple(dynamic),), strict=False
+            )
+            # This also removes the ops that work in place, and takes as long again.
+            if not all(
+                is_supported(it) for it in program.graph.nodes if computes_tensors(it)
+            ):
+                program = program.run_decompositions(get_rewrites())
+    except Error:
+        raise
+    except Exception as error:
+        raise Error(f"torch.export cannot trace the model: {error}") from error
+
+    changed = [
+        it.target
+        for it in program.graph_signature.output_specs
+        if it.kind.name != "USER_OUTPUT"
+    ]
+    if changed:
+        raise Error(
+            f"the model changes '{changed[0]}' in place, which seqpar would not"
+        )
+    result_names, result_structure = notes[-1]
+    names = [f"result{it}" if it[:1] in "0123456789" else it for it in result_names]
+    nodes = list(program.graph.nodes)
+    graph = Graph(
+        [it for it in nodes if computes_tensors(it)],
+        {},
+        dict(zip(names, nodes[-1].args[0], strict=True)),
+        result_structure,
+        {},
+        {},
+        [],
+    )
+    argument_names = iter(tensors)
+    for node, port in zip(nodes, program.graph_signature.input_specs, strict=False):
+        name = (port.target or "").removeprefix("model.")
+        if port.kind.name == "USER_INPUT":
+            graph.arguments[next(argument_names)] = node
+        elif port.kind.name == "PARAMETER" or port.persistent:
+            graph.parameters[node] = name
+        else:
+            graph.constants[node] = buffers.get(name, program.constants[port.target])
+    graph.conditions = get_conditions(list(graph.arguments.values()))
+    return graph

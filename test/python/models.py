@@ -1,0 +1,153 @@
+"""Small models with random weights, and their inputs at any length."""
+
+from pathlib import Path
+
+import diffusers
+import torch
+from torch import nn
+from torch.nn import functional
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+
+
+def randomize(model):
+    """diffusers starts some weights at zero or one, which would hide mistakes."""
+    torch.manual_seed(0)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            spread = weight[0].numel() ** -0.5 if weight.ndim > 1 else 0.3
+            weight.normal_(1 if "norm" in name and weight.ndim == 1 else 0, spread)
+    return model.eval()
+
+
+def make_h3(**changes):
+    kind = diffusers.MiniMaxH3Transformer3DModel
+    config = kind.load_config(EXAMPLES / "minimax-h3" / "tiny")
+    return randomize(kind.from_config({**config, **changes}))
+
+
+def draw_h3(model, rows, batch=1):
+    text, audio = rows // 4, rows // 5
+    sizes = [rows - text - audio, audio, text]
+    places = torch.randperm(rows).split(sizes)
+    tags = torch.empty(rows, dtype=torch.int64)
+    for tag, it in zip([0, 2, 1], places, strict=True):
+        tags[it] = tag
+    return {
+        "hidden_states": torch.randn(batch, sizes[0], model.proj_in.in_features),
+        "audio_hidden_states": torch.randn(
+            batch, audio, model.config.audio_in_channels
+        ),
+        "encoder_hidden_states": torch.randn(batch, text, model.config.text_dim),
+        "timestep": torch.rand(2),
+        "timestep_indices": torch.randint(2, (rows,)),
+        "token_tags": tags,
+        "position_ids": torch.rand(rows, 3) * 9,
+        **dict(
+            zip(["video_indices", "audio_indices", "text_indices"], places, strict=True)
+        ),
+    }
+
+
+def make_flux():
+    return randomize(
+        diffusers.FluxTransformer2DModel(
+            in_channels=4,
+            num_layers=3,
+            num_single_layers=3,
+            attention_head_dim=16,
+            num_attention_heads=3,
+            joint_attention_dim=12,
+            pooled_projection_dim=10,
+            axes_dims_rope=(4, 4, 8),
+            guidance_embeds=True,
+        )
+    )
+
+
+def draw_flux(model, rows, batch=1):
+    text = rows // 3
+    return {
+        "hidden_states": torch.randn(batch, rows - text, 4),
+        "encoder_hidden_states": torch.randn(batch, text, 12),
+        "pooled_projections": torch.randn(batch, 10),
+        "timestep": torch.rand(batch) / 50,
+        "img_ids": torch.rand(rows - text, 3) * 9,
+        "txt_ids": torch.rand(text, 3),
+        "guidance": torch.rand(batch) / 50,
+    }
+
+
+def make_wan(**changes):
+    return randomize(
+        diffusers.WanTransformer3DModel(
+            num_attention_heads=3,
+            attention_head_dim=12,
+            in_channels=4,
+            out_channels=4,
+            text_dim=16,
+            freq_dim=8,
+            ffn_dim=32,
+            num_layers=3,
+            rope_max_seq_len=32,
+            **changes,
+        )
+    )
+
+
+def draw_wan(model, rows, batch=1):
+    return {
+        "hidden_states": torch.randn(batch, 4, rows % 4 + 1, 6, rows // 6 * 2),
+        "timestep": torch.rand(batch) * 20,
+        "encoder_hidden_states": torch.randn(batch, rows // 3, 16),
+    }
+
+
+class DecoderBlock(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.norm, self.second_norm = nn.RMSNorm(width), nn.RMSNorm(width)
+        self.qkv, self.out = nn.Linear(width, 80), nn.Linear(48, width, bias=False)
+        self.up, self.down = nn.Linear(width, 64), nn.Linear(32, width)
+
+    def forward(self, x, angles):
+        def rotate(it):
+            a, b = it.chunk(2, -1)
+            return it * angles.cos() + torch.cat([-b, a], -1) * angles.sin()
+
+        batch, rows, _ = x.shape
+        q, k, v = (
+            it.view(batch, rows, -1, 8).transpose(1, 2)
+            for it in self.qkv(self.norm(x)).split([48, 16, 16], -1)
+        )
+        y = functional.scaled_dot_product_attention(
+            rotate(q), rotate(k), v, is_causal=True, enable_gqa=True
+        )
+        x = x + self.out(y.transpose(1, 2).reshape(batch, rows, -1))
+        gate, up = self.up(self.second_norm(x)).chunk(2, -1)
+        return x + self.down(functional.silu(gate) * up)
+
+
+class Decoder(nn.Module):
+    """Causal, with six query heads and two key heads."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Embedding(50, 24)
+        self.layers = nn.ModuleList(DecoderBlock(24) for _ in range(3))
+        self.head = nn.Linear(24, 50, bias=False)
+        self.head.weight = self.embed.weight
+        self.register_buffer(
+            "frequencies", 100 ** -(torch.arange(4) / 4), persistent=False
+        )
+
+    def forward(self, tokens):
+        angles = torch.outer(torch.arange(tokens.shape[1]).float(), self.frequencies)
+        x, angles = self.embed(tokens), torch.cat([angles, angles], -1)
+        for layer in self.layers:
+            x = layer(x, angles)
+        return {"logits": self.head(x)}
+
+
+def draw_tokens(model, rows, batch=1):
+    return {"tokens": torch.randint(50, (batch, rows))}

@@ -1,0 +1,117 @@
+"""seqpar.compile in one process."""
+
+import inspect
+
+import models
+import pytest
+import seqpar
+import torch
+from accelerate import cpu_offload
+from diffusers.hooks import HookRegistry, ModelHook
+from torch import nn
+from torch.testing import assert_close
+
+
+@pytest.fixture(autouse=True)
+def _without_gradients():
+    with torch.no_grad():
+        yield
+
+
+class Scaled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 3)
+
+    def forward(self, x, factor=1, *, extra=None):
+        y = self.linear(x) * factor
+        if x.shape[0] > 5:
+            y = y + 1
+        return y if extra is None else (y, {"sum": y + extra["bias"], "name": "z"})
+
+
+def test_compiles_again_only_where_the_trace_does_not_hold(monkeypatch):
+    traces = []
+    export = torch.export.export
+    monkeypatch.setattr(
+        torch.export, "export", lambda *a, **k: traces.append(1) or export(*a, **k)
+    )
+    model = Scaled().eval()
+    compiled = seqpar.compile(model)
+    assert inspect.signature(compiled.forward) == inspect.signature(model.forward)
+    extra = {"bias": torch.randn(3)}
+    for rows, factor, options, count in [
+        (3, 2, {}, 1),
+        (5, 2, {}, 1),
+        (6, 2, {}, 2),
+        (1, 2, {}, 3),
+        (4, 3, {}, 4),
+        (9, 2, {}, 4),
+        (2, 2, {"extra": extra}, 5),
+    ]:
+        x = torch.randn(4, rows).T
+        ours, theirs = compiled(x, factor, **options), model(x, factor, **options)
+        if options:
+            assert ours[1].pop("name") == theirs[1].pop("name")
+        assert_close(ours, theirs)
+        assert len(traces) == count
+
+
+def test_weights_are_read_in_place_and_results_are_the_callers():
+    model, x = Scaled().eval(), torch.randn(3, 4)
+    compiled = seqpar.compile(model)
+    first, expected = compiled(x), model(x)
+    model.linear.weight.mul_(2)
+    assert_close(compiled(x), model(x))
+    model.linear.weight = nn.Parameter(torch.randn(4, 3).T)
+    assert_close(compiled(x), model(x))
+    model.linear.weight.mul_(2)
+    assert_close(compiled(x), model(x))
+    assert_close(first, expected)
+
+
+def test_refuses_gradients_and_autocast():
+    compiled = seqpar.compile(Scaled())
+    with torch.enable_grad(), pytest.raises(seqpar.Error, match="no_grad"):
+        compiled(torch.ones(2, 4))
+    with torch.autocast("cpu"), pytest.raises(seqpar.Error, match="autocast"):
+        compiled(torch.ones(2, 4))
+
+
+def offload(module):
+    cpu_offload(module, "cpu")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda it: it.add_module("lora_A", nn.ModuleDict()), "LoRA"),
+        (offload, "an offload hook"),
+        (
+            lambda it: HookRegistry.check_if_exists_or_initialize(it).register_hook(
+                ModelHook(), "x"
+            ),
+            "a hook of diffusers",
+        ),
+        (lambda it: it.register_forward_hook(print), "a forward hook"),
+    ],
+)
+def test_refuses_hooks_before_and_after(change, message):
+    model = Scaled()
+    compiled = seqpar.compile(model)
+    change(model.linear)
+    for attempt in (lambda: seqpar.compile(model), lambda: compiled(torch.ones(2, 4))):
+        with pytest.raises(seqpar.Error, match=f"'linear' has {message}"):
+            attempt()
+
+
+def test_degrees_must_fit_the_ranks():
+    with pytest.raises(
+        seqpar.Error, match="ring 2 x Ulysses 1 must be the number of ranks, 1"
+    ):
+        seqpar.compile(Scaled(), ring=2)
+
+
+def test_index_out_of_range_is_an_error():
+    with pytest.raises(seqpar.Error, match=r"embed.*50"):
+        seqpar.compile(models.Decoder().eval())(torch.tensor([[3, 50, 1]]))

@@ -1,0 +1,151 @@
+"""Imported models against PyTorch on one process."""
+
+import copy
+from functools import partial
+
+import models
+import pytest
+import seqpar
+import torch
+from harness import HAS_CUDA, Program, save
+from seqpar._command import main
+from support import assert_stays_sharded, get_distance, to_numpy
+
+MESHES = [{"ulysses": 3}, {"ring": 3}, {"ring": 2, "ulysses": 2}]
+WIDE_H3 = {
+    "num_attention_heads": 5,
+    "attention_head_dim": 64,
+    "hidden_size": 40,
+    "num_layers": 4,
+    "num_refiner_layers": 1,
+    "rope_freq_dim": 8,
+}
+
+# How to make it and its inputs, its attentions after import, and its gathers.
+MODELS = {
+    "h3": (models.make_h3, models.draw_h3, 1, 2),
+    "wide h3": (partial(models.make_h3, **WIDE_H3), models.draw_h3, 1, 2),
+    "flux": (models.make_flux, models.draw_flux, 2, 1),
+    "wan": (models.make_wan, models.draw_wan, 1, 1),
+}
+
+
+def import_saved(model, folder):
+    model.save_pretrained(folder / "model")
+    main([str(folder / "model"), "-o", str(folder / "model.mlir")])
+    return folder / "model.mlir"
+
+
+def call(model, arguments):
+    with torch.no_grad():
+        return to_numpy(model(**arguments))
+
+
+def check_on_meshes(folder, module, weights, model, draw, gathers):
+    inputs = [draw(model, 19), draw(model, 46, batch=3), draw(model, 7)]
+    for mesh in MESHES:
+        forwards = Program(folder, module, **mesh).run_all(
+            [to_numpy(it) for it in inputs], "--weights", weights
+        )
+        for forward, arguments in zip(forwards, inputs, strict=True):
+            assert forward.error is None, forward.error
+            for results in forward.ranks:
+                assert get_distance(results, call(model, arguments)) < 2e-5
+            assert (
+                forward.collectives["lengths"],
+                forward.collectives["all_gather"],
+            ) == (1, gathers)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_model_of_diffusers(tmp_path, name):
+    make, draw, attentions, gathers = MODELS[name]
+    model = make()
+    module = import_saved(model, tmp_path)
+    assert_stays_sharded(module, attentions)
+    check_on_meshes(tmp_path, module, tmp_path / "model", model, draw, gathers)
+
+
+def test_plain_decoder(tmp_path):
+    model = models.randomize(models.Decoder())
+    module = tmp_path / "model.mlir"
+    module.write_text(
+        seqpar.import_model(model, kwargs=models.draw_tokens(model, 10, batch=2))
+    )
+    assert_stays_sharded(module, 1)
+    weights = save(tmp_path / "weights", to_numpy(model.state_dict()))
+    check_on_meshes(tmp_path, module, weights, model, models.draw_tokens, 1)
+
+
+def test_mixed_precision_h3_is_as_close_to_f32_as_diffusers(tmp_path):
+    model = models.make_h3(**WIDE_H3)
+    model.save_pretrained(tmp_path / "f32")
+    mixed = type(model).from_pretrained(tmp_path / "f32", torch_dtype=torch.bfloat16)
+    assert {it.dtype for it in mixed.parameters()} == {torch.float32, torch.bfloat16}
+    program = Program(tmp_path, import_saved(mixed, tmp_path), ring=2, ulysses=2)
+    arguments = models.draw_h3(model, 61)
+    forward = program.run(to_numpy(arguments), "--weights", tmp_path / "model")
+    assert forward.error is None, forward.error
+    exact = call(copy.deepcopy(mixed).float(), arguments)
+    assert get_distance(forward.ranks[0], exact) <= 2 * get_distance(
+        call(mixed, arguments), exact
+    )
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="seqpar was built without CUDA")
+@pytest.mark.parametrize("name", ["h3", "flux", "wan"])
+def test_on_the_doubles_of_cuda(tmp_path, name):
+    make, draw, *_ = MODELS[name]
+    model = make()
+    program = Program(
+        tmp_path, import_saved(model, tmp_path), "--device=cuda", ring=1, ulysses=2
+    )
+    arguments = draw(model, 13)
+    forward = program.run(to_numpy(arguments), "--weights", tmp_path / "model")
+    assert forward.error is None, forward.error
+    assert get_distance(forward.ranks[1], call(model, arguments)) < 2e-5
+
+
+class Mixing(torch.nn.Module):
+    """Between its attentions stands an op that looks at other rows."""
+
+    def __init__(self, mix):
+        super().__init__()
+        self.mix = mix
+
+    def forward(self, x, text):
+        attend = torch.nn.functional.scaled_dot_product_attention
+        joined = torch.cat([text, x], 2)
+        y = self.mix(attend(joined, joined, joined))
+        return {"y": attend(y, y, y, is_causal=True)}
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [
+        lambda y: y - y.mean(2, keepdim=True),
+        lambda y: y + y.roll(1, 2),
+        lambda y: y[:, :, 1:],
+        lambda y: y * torch.arange(y.shape[2])[:, None] / y.shape[2],
+        lambda y: torch.cat([y, y[:, :, :2]], 2),
+        lambda y: y.flatten(1, 2)[:, None],
+    ],
+)
+def test_rows_that_meet_other_rows(tmp_path, mix):
+    def draw(rows):
+        return {
+            "x": torch.randn(2, 2, rows, 4),
+            "text": torch.randn(2, 2, rows // 2, 4),
+        }
+
+    module = tmp_path / "model.mlir"
+    module.write_text(
+        seqpar.import_model(Mixing(mix), kwargs=draw(10), sequence={"x": 2})
+    )
+    inputs = [draw(3), draw(14)]
+    forwards = Program(tmp_path, module, ring=2, ulysses=2).run_all(
+        [to_numpy(it) for it in inputs]
+    )
+    for forward, arguments in zip(forwards, inputs, strict=True):
+        assert forward.error is None, forward.error
+        assert get_distance(forward.ranks[3], call(Mixing(mix), arguments)) < 2e-5
