@@ -41,5 +41,6 @@ endif()
 
 if(SEQPAR_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(benchmarks)
   add_subdirectory(test)
 endif()
