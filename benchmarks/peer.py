@@ -44,13 +44,26 @@ class Lengths:
         padded[: len(rows)] = rows
         pieces = [torch.empty_like(padded) for _ in sizes]
         dist.all_gather(pieces, padded, group)
-        return torch.cat([it[:size] for it, size in zip(pieces, sizes, strict=True)]).movedim(0, dim)
+        return torch.cat(
+            [it[:size] for it, size in zip(pieces, sizes, strict=True)]
+        ).movedim(0, dim)
 
 
-def serve(orders: Connection, folder: Path, dtype: torch.dtype, rank: int, ranks: int, store: str) -> None:
+def serve(
+    orders: Connection,
+    folder: Path,
+    dtype: torch.dtype,
+    rank: int,
+    ranks: int,
+    store: str,
+) -> None:
     torch.set_num_threads(2 // ranks)
     torch.set_grad_enabled(False)
-    model, arguments, lengths = load_model(folder, dtype), load_file(folder / "input"), Lengths()
+    model, arguments, lengths = (
+        load_model(folder, dtype),
+        load_file(folder / "input"),
+        Lengths(),
+    )
     if ranks > 1:
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
         dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=ranks)
@@ -69,8 +82,11 @@ def serve(orders: Connection, folder: Path, dtype: torch.dtype, rank: int, ranks
 
     output = time_forward()[1]
     if rank == 0:
-        save_file({name: it.contiguous() for name, it in output.items()}, folder / f"peer{ranks}")
-    orders.send(len(lengths.answers))
+        save_file(
+            {name: it.contiguous() for name, it in output.items()},
+            folder / f"peer{ranks}",
+        )
+    orders.send("ready")
     while order := orders.recv():
         runs, lengths.remembers = order
         seconds = statistics.median(time_forward()[0] for _ in range(runs))
@@ -88,10 +104,17 @@ class Peer:
         for rank in range(ranks):
             ours, theirs = context.Pipe()
             self.pipes.append(ours)
-            self.processes.append(context.Process(target=serve, args=(theirs, folder, dtype, rank, ranks, store), daemon=True))
+            self.processes.append(
+                context.Process(
+                    target=serve,
+                    args=(theirs, folder, dtype, rank, ranks, store),
+                    daemon=True,
+                )
+            )
             self.processes[-1].start()
             theirs.close()
-        self.length_gathers: int = max(it.recv() for it in self.pipes)
+        for it in self.pipes:
+            it.recv()
         self.output = load_file(folder / f"peer{ranks}")
         self.peak = 0.0
         """The resident MiB of the largest process so far."""

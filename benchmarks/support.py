@@ -22,15 +22,27 @@ def compile_module(folder: Path, module: Path | str, *options: str) -> Path:
     if isinstance(module, str):
         (own / "module.mlir").write_text(module)
         module = own / "module.mlir"
-    subprocess.run([TOOLS / "seqpar-compile", module, "-o", own / "artifact.so", *options], check=True)
+    subprocess.run(
+        [TOOLS / "seqpar-compile", module, "-o", own / "artifact.so", *options],
+        check=True,
+    )
     return own / "artifact.so"
 
 
-def run(artifact: Path, words: Words, repeat: int, variables: Mapping[str, str] | None = None) -> dict[str, Any]:
+def run(
+    artifact: Path,
+    words: Words,
+    repeat: int,
+    variables: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
     """Returns the report's entry for a forward, with one thread on each rank."""
     report = artifact.with_name("report.json")
     options = [f"--repeat={repeat}", "--threads=1", f"--report={report}"]
-    subprocess.run([TOOLS / "seqpar-run", artifact, *words, *options], check=True, env={**os.environ, **(variables or {})})
+    subprocess.run(
+        [TOOLS / "seqpar-run", artifact, *words, *options],
+        check=True,
+        env={**os.environ, **(variables or {})},
+    )
     return dict(json.loads(report.read_text())["calls"][0])
 
 

@@ -20,7 +20,12 @@ from safetensors.torch import load_file
 from support import format_table, get_ratio, measure_peak, run
 from workloads import WORKLOADS, Workload, get_files, prepare
 
-CONTENDERS = ["seqpar", "diffusers", "diffusers without its length gathers", "diffusers in one process"]
+CONTENDERS = [
+    "seqpar",
+    "diffusers",
+    "diffusers without its length gathers",
+    "diffusers in one process",
+]
 
 
 @dataclass
@@ -39,24 +44,40 @@ def compare(workload: Workload, folder: Path, turns: int) -> Outcome:
     artifact, files = prepare(workload, folder), get_files(folder)
     report = run(artifact, [*files, f"--output={folder / 'output'}"], 1)
     ours = load_file(folder / "output")
-    with closing(Peer(folder, workload.dtype, 2)) as two, closing(Peer(folder, workload.dtype, 1)) as one:
+    with (
+        closing(Peer(folder, workload.dtype, 2)) as two,
+        closing(Peer(folder, workload.dtype, 1)) as one,
+    ):
         # Our processes are new in each turn, so short forwards are repeated more.
         repeat = max(workload.runs, int(0.5 / report["seconds"]))
         times = [
-            [run(artifact, files, repeat)["seconds"], two.time(workload.runs),
-             two.time(workload.runs, without_gathers=True), one.time(workload.runs)]
+            [
+                run(artifact, files, repeat)["seconds"],
+                two.time(workload.runs),
+                two.time(workload.runs, without_gathers=True),
+                one.time(workload.runs),
+            ]
             for _ in range(turns)
         ]
-    differences = [(ours[name] - it).abs().max() for peer in (two, one) for name, it in peer.output.items()]
+    differences = [
+        (ours[name] - it).abs().max()
+        for peer in (two, one)
+        for name, it in peer.output.items()
+    ]
     return Outcome(
-        [list(it) for it in zip(*times, strict=True)], sum(report["collectives"].values()),
-        (measure_peak(artifact, [*files, "--threads=1", "--repeat=3"]), two.peak), float(torch.stack(differences).max()),
+        [list(it) for it in zip(*times, strict=True)],
+        sum(report["collectives"].values()),
+        (measure_peak(artifact, [*files, "--threads=1", "--repeat=3"]), two.peak),
+        float(torch.stack(differences).max()),
     )
 
 
 def tabulate(outcomes: dict[str, Outcome]) -> str:
     def describe(outcome: Outcome) -> list[str]:
-        times = [f"{1000 * statistics.median(it):,.{int(it[0] < 0.1)}f} ms" for it in outcome.times]
+        times = [
+            f"{1000 * statistics.median(it):,.{int(it[0] < 0.1)}f} ms"
+            for it in outcome.times
+        ]
         return [
             times[0],
             *(f"{times[it]}, **{outcome.get_speedup(it):.2f} x**" for it in (1, 2, 3)),
@@ -65,7 +86,12 @@ def tabulate(outcomes: dict[str, Outcome]) -> str:
             f"{outcome.difference:.0e}",
         ]
 
-    labels = [*CONTENDERS, "Our collectives", "Peak MiB of a rank, ours and theirs", "Largest difference of the outputs"]
+    labels = [
+        *CONTENDERS,
+        "Our collectives",
+        "Peak MiB of a rank, ours and theirs",
+        "Largest difference of the outputs",
+    ]
     rows = zip(labels, *map(describe, outcomes.values()), strict=True)
     return format_table([["", *outcomes], *rows])
 
@@ -88,13 +114,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workload", choices=WORKLOADS, action="append")
     parser.add_argument("--turns", type=int, default=7)
-    parser.add_argument("--output", type=Path, default=Path("build"), help="the folder for versus.md and versus.svg")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path("build"),
+        help="the folder for versus.md and versus.svg",
+    )
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     outcomes, agree = {}, True
     for workload in (WORKLOADS[it] for it in options.workload or WORKLOADS):
         with tempfile.TemporaryDirectory() as folder:
-            outcomes[workload.title] = outcome = compare(workload, Path(folder), options.turns)
+            outcomes[workload.title] = outcome = compare(
+                workload, Path(folder), options.turns
+            )
         agree &= outcome.difference < (2e-5 if workload.dtype == torch.float32 else 0.1)
     print(table := tabulate(outcomes))
     (options.output / "versus.md").write_text(f"{table}\n")

@@ -12,7 +12,6 @@ from safetensors.torch import save_file
 from support import ROOT, compile_module
 
 
-
 @dataclass(frozen=True)
 class Workload:
     title: str
@@ -26,8 +25,16 @@ class Workload:
 TINY = Workload("Tiny, 19 rows", {"num_layers": 50}, rows=19, runs=5)
 WIDE = Workload(
     "Wide, 2,047 rows",
-    {"num_attention_heads": 8, "attention_head_dim": 128, "hidden_size": 768, "ffn_dim": 2048, "num_layers": 8, "rope_freq_dim": 16},
-    rows=2047, runs=3,
+    {
+        "num_attention_heads": 8,
+        "attention_head_dim": 128,
+        "hidden_size": 768,
+        "ffn_dim": 2048,
+        "num_layers": 8,
+        "rope_freq_dim": 16,
+    },
+    rows=2047,
+    runs=3,
 )
 WIDE_BF16 = replace(WIDE, title="Wide, bf16", dtype=torch.bfloat16)
 WORKLOADS = {"tiny": TINY, "wide": WIDE, "bf16": WIDE_BF16}
@@ -47,7 +54,9 @@ def prepare(workload: Workload, folder: Path) -> Path:
     load_model(folder / "f32", workload.dtype).save_pretrained(folder / "model")
     write_input(folder, workload.rows)
     importer = Path(sys.executable).with_name("seqpar-import")
-    subprocess.run([importer, folder / "model", "-o", folder / "model.mlir"], check=True)
+    subprocess.run(
+        [importer, folder / "model", "-o", folder / "model.mlir"], check=True
+    )
     return compile_module(folder, folder / "model.mlir", "--mesh=ulysses=2")
 
 

@@ -4,6 +4,7 @@
 set(CMAKE_CXX_STANDARD 20)
 
 find_package(nlohmann_json 3.9 REQUIRED)
+find_package(absl REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 set(MPI_CXX_SKIP_MPICXX ON)
@@ -20,6 +21,7 @@ target_include_directories(SeqparRuntimeABI INTERFACE include)
 # Shared, because artifacts find the functions of the ABI in it.
 add_library(SeqparRuntime SHARED
   core/ABI.cpp
+  core/ABIArithmetic.cpp
   core/ABIAttention.cpp
   core/ABIGpu.cpp
   core/Arguments.cpp
@@ -36,6 +38,7 @@ add_library(SeqparRuntime SHARED
   core/Manifest.cpp
   core/MemoryPool.cpp
   core/Mesh.cpp
+  core/Messages.cpp
   core/Plan.cpp
   core/Ring.cpp
   core/Safetensors.cpp
@@ -43,7 +46,7 @@ add_library(SeqparRuntime SHARED
 target_include_directories(SeqparRuntime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(SeqparRuntime PUBLIC cxx_std_20)
 target_link_libraries(SeqparRuntime
-  PUBLIC SeqparRuntimeABI
+  PUBLIC SeqparRuntimeABI absl::function_ref absl::inlined_vector
   PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(SeqparRuntime SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_options(SeqparRuntime PRIVATE LINKER:--no-undefined)
@@ -51,6 +54,7 @@ target_link_options(SeqparRuntime PRIVATE LINKER:--no-undefined)
 add_library(SeqparRuntimeCpu STATIC
   cpu/Attention.cpp
   cpu/AttentionKernel.cpp
+  cpu/BFloat16Matmul.cpp
   cpu/CpuDevice.cpp
   cpu/Matmul.cpp
   cpu/Rows.cpp)

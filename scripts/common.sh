@@ -31,7 +31,7 @@ build() {
   install_packages ca-certificates ccache cmake g++ ninja-build python3 \
     libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools lld-22 libzstd-dev \
     zlib1g-dev libopenmpi-dev openmpi-bin libdnnl-dev libhwy-dev libcli11-dev \
-    libxxhash-dev nlohmann-json3-dev
+    libabsl-dev libxxhash-dev nlohmann-json3-dev
   # These let ccache work with a precompiled header, and across checkouts.
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
   export CCACHE_BASEDIR=$PWD

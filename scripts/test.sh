@@ -11,6 +11,6 @@ install_seqpar_package
 status=0
 rm -rf build/test/results
 mkdir -p build/test/results
-ctest --preset test || status=1
+ctest --preset test --parallel "$(count_jobs)" || status=1
 build/venv/bin/python scripts/count_tests.py build/test/results || status=1
 exit $status

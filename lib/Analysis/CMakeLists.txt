@@ -4,6 +4,7 @@ seqpar_add_library(SeqparAnalysis
     Division.cpp
     Equalities.cpp
     Evaluation.cpp
+    Exchanges.cpp
     FrameState.cpp
     LengthAnalysis.cpp
     LengthExpr.cpp

@@ -13,6 +13,7 @@ seqpar_add_library(SeqparConversion
     LinalgLoops.cpp
     MatchMatmul.cpp
     OutlineKernels.cpp
+    PackExchanges.cpp
     Runtime/EarlyReturns.cpp
     Runtime/LowerGpuOps.cpp
     Runtime/LowerOps.cpp

@@ -33,6 +33,33 @@ static LogicalResult truncateThroughF32(arith::TruncFOp op,
   return success();
 }
 
+/// Upstream's expansion ends in a choice between two bf16 values, which LLVM
+/// makes lane by lane.
+static LogicalResult roundToBFloat16(arith::TruncFOp op,
+                                     PatternRewriter &rewriter) {
+  if (!op.getIn().getType().isF32() || !op.getType().isBF16())
+    return failure();
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  auto word = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(builder, value, /*width=*/32);
+  };
+  Value bits =
+      arith::BitcastOp::create(builder, builder.getI32Type(), op.getIn());
+  Value kept = arith::ShRUIOp::create(builder, bits, word(16));
+  Value isOdd = arith::AndIOp::create(builder, kept, word(1));
+  Value bias = arith::AddIOp::create(builder, isOdd, word(0x7fff));
+  Value rounded = arith::AddIOp::create(builder, bits, bias);
+  Value quieted = arith::OrIOp::create(builder, bits, word(0x400000));
+  Value isNaN = arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO,
+                                      op.getIn(), op.getIn());
+  Value chosen = arith::SelectOp::create(builder, isNaN, quieted, rounded);
+  Value high = arith::ShRUIOp::create(builder, chosen, word(16));
+  rewriter.replaceOpWithNewOp<arith::BitcastOp>(
+      op, op.getType(),
+      arith::TruncIOp::create(builder, builder.getI16Type(), high));
+  return success();
+}
+
 /// Upstream's expansion swaps the bounds.
 static LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
   Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(),
@@ -48,6 +75,7 @@ struct ExpandMath : seqpar::impl::ExpandMathPassBase<ExpandMath> {
     populateMathAlgebraicSimplificationPatterns(patterns);
     populateMathPolynomialApproximationPatterns(patterns, isApproximated);
     patterns.add(expandClamp);
+    patterns.add(roundToBFloat16);
     patterns.add(truncateThroughF32);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();

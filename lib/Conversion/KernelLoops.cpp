@@ -4,7 +4,9 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 using namespace mlir;
 using namespace seqpar;
@@ -81,6 +83,21 @@ static void keepRolledIfShort(scf::ForOp loop) {
                                        {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
+/// A loop that can fail does not vectorise, and LLVM moves the check of a row's
+/// index out of small loops only. An element that all trips read is one that
+/// none writes.
+static void hoistInvariants(scf::ForOp loop) {
+  if (loop.getStaticTripCount().value_or(APInt()).isZero())
+    return;
+  moveLoopInvariantCode(
+      loop.getLoopRegions(),
+      [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
+      [](Operation *op, Region *) {
+        return isa<memref::LoadOp>(op) || isMemoryEffectFree(op);
+      },
+      [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+}
+
 void KernelLoops::buildInnerLoop(Value begin, Value end) {
   SmallVector<OpOperand *> reduced;
   SmallVector<Value> initial;
@@ -115,6 +132,7 @@ void KernelLoops::buildInnerLoop(Value begin, Value end) {
   };
   auto loop = scf::ForOp::create(builder, loc, begin, end, getIndex(1), initial,
                                  buildTrip);
+  hoistInvariants(loop);
   keepRolledIfShort(loop);
   for (auto [output, sum] : llvm::zip_equal(reduced, loop.getResults()))
     store(sum, *output);

@@ -1,8 +1,9 @@
 //===- MatchMatmul.cpp - Hand contractions to the device's library --------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Matchers.h"
 #include "seqpar/Conversion/Passes.h"
 #include "seqpar/Dialect/SeqparOps.h"
 
@@ -61,6 +62,19 @@ static Value arrange(OpBuilder &builder, linalg::LinalgOp op, unsigned operand,
       AffineMapAttr::get(AffineMap::getPermutationMap(order, op.getContext())));
 }
 
+/// Erases a fill with zeros that comes right before `op` adds to them.
+static bool eraseZeroing(linalg::LinalgOp op) {
+  Operation *previous = op->getPrevNode();
+  while (previous && isMemoryEffectFree(previous))
+    previous = previous->getPrevNode();
+  auto fill = dyn_cast_or_null<linalg::FillOp>(previous);
+  if (!fill || fill.getOutputs().front() != op.getDpsInits().front() ||
+      !matchPattern(fill.getInputs().front(), m_PosZeroFloat()))
+    return false;
+  fill.erase();
+  return true;
+}
+
 static void matchMatmul(linalg::LinalgOp op) {
   if (!isFloatProduct(op))
     return;
@@ -80,7 +94,7 @@ static void matchMatmul(linalg::LinalgOp op) {
   Value rhs = arrange(builder, op, 1, {batch, k, n});
   Value output = arrange(builder, op, 2, {batch, m, n});
   BufferMatmulOp::create(builder, op.getLoc(), lhs, rhs, output, batch.size(),
-                         k.size());
+                         k.size(), eraseZeroing(op));
   op.erase();
 }
 

@@ -88,6 +88,34 @@ LogicalResult BufferKeyHeadsAllToAllOp::verify() {
                         {getSplitDim(), getConcatDim()});
 }
 
+LogicalResult BufferPackedExchangeOp::verify() {
+  size_t count = getInputs().size();
+  bool isGather = getSplitLengths().empty();
+  if (count == 0 || getConcatLengths().size() != count ||
+      getOutputs().size() != count || getKeyHeads().size() != count ||
+      (!isGather && getSplitLengths().size() != count))
+    return emitOpError(
+        "needs an output, a flag and any lengths for each input");
+  if (getOuterDim() != getConcatDim() &&
+      (count != 1 || isGather || getOuterDim() != getSplitDim()))
+    return emitOpError("cannot have this outer dimension");
+  auto isOverGroup = [&](Type type) {
+    return type == LengthsType::get(getGroup());
+  };
+  if (!llvm::all_of(getSplitLengths().getTypes(), isOverGroup) ||
+      !llvm::all_of(getConcatLengths().getTypes(), isOverGroup))
+    return emitOpError("has lengths over another group");
+  SmallVector<uint64_t> dims{getConcatDim()};
+  if (!isGather)
+    dims.push_back(getSplitDim());
+  for (auto [input, output] :
+       llvm::zip_equal(getInputs().getTypes(), getOutputs().getTypes()))
+    if (failed(verifyExchange(*this, cast<ShapedType>(input),
+                              cast<ShapedType>(output), dims)))
+      return failure();
+  return success();
+}
+
 LogicalResult SplitOp::reifyResultShapes(OpBuilder &builder,
                                          ReifiedRankedShapedTypeDims &shapes) {
   return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {

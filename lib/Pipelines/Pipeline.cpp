@@ -53,7 +53,10 @@ static void addTensorPasses(OpPassManager &manager) {
   addCleanup(manager);
 }
 
-static void addBufferization(OpPassManager &manager) {
+static void addBufferization(OpPassManager &manager, bool packs) {
+  if (packs)
+    manager.addPass(createGroupExchangesPass());
+  manager.addPass(createChooseDestinationsPass());
   manager.addPass(createProtectArgumentsPass());
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
@@ -62,6 +65,8 @@ static void addBufferization(OpPassManager &manager) {
       bufferization::LayoutMapOption::IdentityLayoutMap;
   manager.addPass(bufferization::createOneShotBufferizePass(options));
   addCleanup(manager);
+  if (packs)
+    manager.addPass(createPackExchangesPass());
   bufferization::buildBufferDeallocationPipeline(manager);
   manager.addPass(createConvertBufferizationToMemRefPass());
   manager.addNestedPass<func::FuncOp>(
@@ -134,7 +139,7 @@ void seqpar::buildPipeline(OpPassManager &manager,
   if (options.hoist)
     manager.addPass(createHoistLengthsPass());
   addTensorPasses(manager);
-  addBufferization(manager);
+  addBufferization(manager, options.hoist && options.pack);
   manager.addPass(createMatchMatmulPass());
   manager.addPass(createCollapseLoopsPass());
   // Again, for what bufferization has made.

@@ -7,7 +7,10 @@ seqpar_add_library(SeqparTransforms
     ExpandAttention.cpp
     ExpandScalarOps.cpp
     ExpandToLinalg.cpp
-    FuseElementwise.cpp
+    Fusion/ChooseDestinations.cpp
+    Fusion/FuseElementwise.cpp
+    Fusion/Parts.cpp
+    GroupExchanges.cpp
     Hoisting/EntryRewriter.cpp
     Hoisting/ExprEmitter.cpp
     Hoisting/FirstPlan.cpp

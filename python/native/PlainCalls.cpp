@@ -95,14 +95,15 @@ static Status attendInParallel(Forward &forward, const Shards &shards,
   int64_t allHeads = own.query.sizes[Attention::Heads],
           keyHeads = own.key.sizes[Attention::Heads];
   SEQPAR_LET(headsPerKey, countHeadsPerKey(allHeads, keyHeads));
-  Shape heads = splitLengths(allHeads, ulysses.size());
+  std::vector<int64_t> heads = splitLengths(allHeads, ulysses.size());
   int64_t firstHead = sumLengths(std::span(heads).first(ulysses.place));
   RingShards blocks{far.queries, far.keys, firstHead, allHeads, keyHeads};
   if (ulysses.size() == 1)
     return attendOnRing(forward, ring, own, blocks);
 
   Scratch scratch(forward.getDevice().getMemory());
-  auto allocate = [&](const Tensor &like, const Shape &rows, int64_t count) {
+  auto allocate = [&](const Tensor &like, std::span<const int64_t> rows,
+                      int64_t count) {
     return scratch.allocate(like.dtype,
                             {like.sizes[Attention::Batch], sumLengths(rows),
                              count, like.sizes[Attention::Channels]});

@@ -12,8 +12,8 @@ namespace seqpar::python {
 
 /// The rows of each rank.
 struct Shards {
-  runtime::Shape queries;
-  runtime::Shape keys;
+  std::vector<int64_t> queries;
+  std::vector<int64_t> keys;
 };
 
 /// Does at run time what the compiler makes of `seqpar.parallel_attention`.

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import NoReturn
 
@@ -50,6 +51,7 @@ def main(words: list[str] | None = None) -> None:
         choices=DTYPES,
         help="of the weights, if the folder has none; f32 by default",
     )
+    warnings.formatwarning = lambda text, *_, **__: f"{parser.prog}: warning: {text}\n"
     options = parser.parse_args(words)
     try:
         text = import_folder(options.folder, options.example, DTYPES.get(options.dtype))

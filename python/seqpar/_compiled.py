@@ -3,33 +3,18 @@
 import functools
 from collections.abc import Mapping
 from itertools import count, zip_longest
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
 from seqpar._errors import Error
+from seqpar._state import refuse_hooks
 from seqpar._transport import Transport, choose_degrees
 from seqpar._variant import Call, Options, Variant
 
 # What a rank says in place of the number of the variant that it is about to run.
 LACKS_VARIANT, HAS_FAILED = -1, -2
-
-
-def refuse_hooks(model: torch.nn.Module) -> None:
-    for name, module in model.named_modules():
-        registry = getattr(module, "_diffusers_hook", None)
-        for what, is_there in [
-            ("LoRA layers; fuse and unload them first", hasattr(module, "lora_A")),
-            ("an offload hook", hasattr(module, "_hf_hook")),
-            (
-                "a hook of diffusers, as for offloading or caching",
-                registry and registry.hooks,
-            ),
-            ("a forward hook", module._forward_hooks or module._forward_pre_hooks),
-        ]:
-            if is_there:
-                owner = f"the submodule '{name}'" if name else "the model"
-                raise Error(f"seqpar would ignore that {owner} has {what}")
+MAX_VARIANTS = 8
 
 
 def require_same(descriptions: list[str]) -> None:
@@ -42,82 +27,93 @@ def require_same(descriptions: list[str]) -> None:
             raise Error(f"the ranks disagree on an argument: {'; '.join(holders)}")
 
 
-class CompiledModule(torch.nn.Module):
-    """What `seqpar.compile` returns. Attributes that it lacks are the model's."""
+class Dispatcher:
+    """Has all ranks run one variant of the model."""
 
     def __init__(
-        self,
-        model: torch.nn.Module,
-        ring: int,
-        ulysses: int | None,
-        group: Any,
-        sequence: Mapping[str, int] | None,
-        timeout: float,
+        self, model: torch.nn.Module, options: Options, transport: Transport
     ) -> None:
-        super().__init__()
-        refuse_hooks(model)
-        # As a submodule, it would be changed along with this one.
-        self.__dict__["_model"] = model
-        self._transport = Transport(group, timeout)
-        self._options = Options(
-            *choose_degrees(ring, ulysses, self._transport.size), sequence
-        )
-        self._variants: dict[int, Variant] = {}
-        self._numbers = count()
-        self.training = model.training
+        self.model = model
+        self.options = options
+        self.transport = transport
+        self.variants: dict[int, Variant] = {}
+        self.numbers = count()
         self.collectives: dict[str, int] = {}
-        """Those of the last call on this rank, as in the report of seqpar-run."""
-        # Callers inspect the signature.
-        self.forward = functools.wraps(model.forward)(functools.partial(self._call))
-        for name in (
-            "parameters",
-            "named_parameters",
-            "buffers",
-            "named_buffers",
-            "state_dict",
-        ):
-            self.__dict__[name] = getattr(model, name)
 
-    def __getattr__(self, name: str) -> Any:
-        if "_model" not in self.__dict__:
-            raise AttributeError(name)
-        return getattr(self.__dict__["_model"], name)
-
-    def _call(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         failure, number = None, HAS_FAILED
         try:
             if torch.is_grad_enabled():
                 raise Error(
                     "seqpar has no backward pass; call the model under torch.no_grad()"
                 )
-            refuse_hooks(self._model)
-            call = Call(self._model, args, kwargs)
-            # Weights that have moved or been replaced are read anew.
-            self._variants = {
-                key: it
-                for key, it in self._variants.items()
-                if it.places == call.places
+            refuse_hooks(self.model)
+            call = Call(self.model, args, kwargs)
+            self.variants = {
+                key: it for key, it in self.variants.items() if it.state == call.state
             }
             number = next(
-                (key for key, it in self._variants.items() if it.accepts(call)),
+                (key for key, it in self.variants.items() if it.accepts(call)),
                 LACKS_VARIANT,
             )
         except Exception as error:
             failure = error
 
         # A plan can compare only the ranks that run one program.
-        numbers = set(self._transport.gather([number]))
+        numbers = set(self.transport.gather([number]))
         if HAS_FAILED in numbers:
-            self._transport.share_failure(failure)
+            self.transport.share_failure(failure)
         if number == LACKS_VARIANT or len(numbers) > 1:
-            require_same(self._transport.gather_texts(call.describe()))
-            variant = Variant(call, self._options, self._transport)
-            self._variants.pop(number, None)
-            number = next(self._numbers)
-            self._variants[number] = variant
-        results = self._variants[number].run(call)
-        self.collectives = self._variants[number].rank.count_collectives()
+            require_same(self.transport.gather_texts(call.describe()))
+            variant = Variant(call, self.options, self.transport)
+            self.variants.pop(number, None)
+            number = next(self.numbers)
+            self.variants[number] = variant
+            if len(self.variants) > MAX_VARIANTS:
+                del self.variants[min(self.variants)]
+        results = self.variants[number].run(call)
+        self.collectives = self.variants[number].rank.count_collectives()
         return results
+
+
+class CompiledModule(torch.nn.Module):
+    """What `seqpar.compile` returns. It shares the model's weights and attributes."""
+
+    _dispatcher: Dispatcher
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        super().__init__()
+        model, own = dispatcher.model, self.__dict__
+        for name in (
+            "_parameters",
+            "_buffers",
+            "_non_persistent_buffers_set",
+            "_modules",
+        ):
+            own[name] = getattr(model, name)
+        del own["training"]
+        own["_dispatcher"] = dispatcher
+        # Callers inspect the signature.
+        own["forward"] = functools.wraps(model.forward)(functools.partial(dispatcher))
+
+    @property
+    def collectives(self) -> dict[str, int]:
+        """Those of the last call on this rank, as in the report of seqpar-run."""
+        return self._dispatcher.collectives
+
+    def __getattr__(self, name: str) -> Any:
+        if "_dispatcher" not in self.__dict__:
+            raise AttributeError(name)
+        return getattr(self._dispatcher.model, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.__dict__:
+            self.__dict__[name] = value
+        else:
+            setattr(self._dispatcher.model, name, value)
+
+    def __getstate__(self) -> NoReturn:
+        raise Error("a compiled module cannot be copied or saved; use the model")
 
 
 def compile(
@@ -136,4 +132,7 @@ def compile(
     and `ulysses` defaults to the ranks that `ring` leaves. `sequence` is as for
     `import_model`, and `timeout` bounds each wait for another rank, in seconds.
     """
-    return CompiledModule(model, ring, ulysses, group, sequence, timeout)
+    refuse_hooks(model)
+    transport = Transport(group, timeout)
+    options = Options(*choose_degrees(ring, ulysses, transport.size), sequence)
+    return CompiledModule(Dispatcher(model, options, transport))

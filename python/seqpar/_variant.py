@@ -20,6 +20,7 @@ from seqpar._importer.builder import Spec
 from seqpar._importer.export import export, name_arguments
 from seqpar._importer.module import write_module
 from seqpar._importer.trees import flatten, unflatten
+from seqpar._state import describe_state
 from seqpar._transport import Transport, wait_for_torch
 
 COMPILER = Path(_native.__file__).parent / "bin" / "seqpar-compile"
@@ -34,11 +35,9 @@ class Call:
         self.model = model
         self.arguments = name_arguments(model, args, kwargs)
         self.tensors, others = flatten(self.arguments)
-        self.settings = (others, model.training)
+        self.settings = others
         self.weights = model.state_dict()
-        self.places = [
-            (it.data_ptr(), it.dtype, it.shape) for it in self.weights.values()
-        ]
+        self.state = describe_state(model)
         devices = {it.device for it in [*self.weights.values(), *self.tensors.values()]}
         if len(devices) != 1 or next(iter(devices)).type not in ("cpu", "cuda"):
             raise Error(
@@ -93,7 +92,7 @@ def run_compiler(
 class Variant:
     def __init__(self, call: Call, options: Options, transport: Transport) -> None:
         """All ranks make it together."""
-        self.settings, self.places = call.settings, call.places
+        self.settings = call.settings
         self.fits = functools.lru_cache(maxsize=256)(self.check_sizes)
         with tempfile.TemporaryDirectory() as folder:
             module, artifact = Path(folder, "model.mlir"), Path(folder, "model.so")
@@ -105,6 +104,8 @@ class Variant:
             except Exception as error:
                 failure = error
             transport.share_failure(failure)
+            # Tracing may have replaced attributes with equal ones.
+            self.state = describe_state(call.model)
             # The runtime keeps only their addresses.
             self.weights = {
                 it: call.weights[it].contiguous()
@@ -133,7 +134,7 @@ class Variant:
             for wanted, size in pairs
             if isinstance(wanted, Symbol) and size > 1
         }
-        conditions = [*(Eq(*it) for it in pairs), *self.graph.conditions]
+        conditions = [*(Eq(*it) for it in pairs), *self.graph.guards]
         return all(it.xreplace(values) is true for it in conditions)
 
     def accepts(self, call: Call) -> bool:

@@ -3,13 +3,11 @@
 #include "seqpar-runtime/ABI.h"
 
 #include "core/ABISupport.h"
-#include "core/Arithmetic.h"
 #include "core/Exchanges.h"
 #include "core/Lengths.h"
 #include "core/Plan.h"
 
 #include <algorithm>
-#include <atomic>
 
 using namespace seqpar::runtime;
 
@@ -41,13 +39,10 @@ SeqparStatus seqparParameter(SeqparForward *forward, SeqparSite site,
   return guarded(forward, site, [&](Forward &state) {
     SEQPAR_LET(expected, parseDType(dtype));
     SEQPAR_LET(tensor,
-               state.getWeights().get(substitute(name, {&index, 1}),
-                                      {expected, Shape(sizes, sizes + rank)}));
-    std::ranges::copy(tensor.sizes, sizes);
-    SEQPAR_LET(resident, state.getWeights().isOnDevice()
-                             ? Result<void *>(tensor.data)
-                             : state.getResident(tensor));
-    *data = resident;
+               state.getParameter(name, index,
+                                  {expected, Shape(sizes, sizes + rank)}));
+    std::ranges::copy(tensor->sizes, sizes);
+    *data = tensor->data;
     return success();
   });
 }
@@ -117,7 +112,7 @@ SeqparStatus seqparSplitLengths(SeqparForward *forward, SeqparGroup group,
 SeqparStatus seqparGatherLengths(SeqparForward *forward, SeqparSite site,
                                  SeqparGroup group, int64_t length,
                                  SeqparLengths *lengths) {
-  return guarded(forward, site, [&](Forward &state) {
+  return traced(forward, Activity::Lengths, site, [&](Forward &state) {
     SEQPAR_LET(list, state.gatherWords(state.getGroup(group), {&length, 1}));
     *lengths = state.keep(std::move(list));
     return success();
@@ -159,7 +154,7 @@ SeqparStatus seqparCheckEven(SeqparForward *forward, SeqparGroup group,
 SeqparStatus seqparPlan(SeqparForward *forward, SeqparSite site,
                         SeqparGroup group, int64_t isFirst, int64_t count,
                         const SeqparPlanItem *items, SeqparLengths *lengths) {
-  return guarded(forward, site, [&](Forward &state) {
+  return traced(forward, Activity::Lengths, site, [&](Forward &state) {
     SEQPAR_LET(lists,
                makePlan(state, group, isFirst != 0, {items, items + count}));
     std::ranges::copy(lists, lengths);
@@ -177,7 +172,7 @@ static SeqparStatus guardedExchange(SeqparForward *forward, SeqparSite site,
                                     SeqparGroup group,
                                     const SeqparTensor *input,
                                     const SeqparTensor *output, Body body) {
-  return guarded(forward, site, [&](Forward &state) {
+  return traced(forward, Activity::Exchange, site, [&](Forward &state) {
     SEQPAR_LET(from, getView(input));
     SEQPAR_LET(to, getView(output));
     return body(state, state.getGroup(group), from, to);
@@ -235,6 +230,30 @@ SeqparStatus seqparKeyHeadsAllToAll(
       });
 }
 
+SeqparStatus seqparPackedExchange(SeqparForward *forward, SeqparSite site,
+                                  SeqparGroup group, int64_t count,
+                                  const SeqparExchangePart *parts,
+                                  int64_t splitDim, int64_t concatDim,
+                                  int64_t outerDim) {
+  return traced(forward, Activity::Exchange, site, [&](Forward &state) {
+    const Group &members = state.getGroup(group);
+    absl::InlinedVector<ExchangePart, 3> views;
+    for (const SeqparExchangePart &part : std::span(parts, count)) {
+      SEQPAR_LET(from, getView(part.input));
+      SEQPAR_LET(to, getView(part.output));
+      views.push_back({std::move(from),
+                       std::move(to),
+                       std::nullopt,
+                       {concatDim, getList(members, part.concatLengths)},
+                       part.isKeyHeads != 0});
+      if (part.splitLengths)
+        views.back().cut =
+            Partition{splitDim, getList(members, part.splitLengths)};
+    }
+    return exchangeTogether(state, members, views, outerDim);
+  });
+}
+
 SeqparStatus seqparAllReduce(SeqparForward *forward, SeqparSite site,
                              SeqparGroup group, const SeqparTensor *input,
                              const SeqparTensor *output, int64_t reduction) {
@@ -244,47 +263,4 @@ SeqparStatus seqparAllReduce(SeqparForward *forward, SeqparSite site,
         return allReduce(state, members, from, to,
                          static_cast<Reduction>(reduction));
       });
-}
-
-//===----------------------------------------------------------------------===//
-// Arithmetic
-//===----------------------------------------------------------------------===//
-
-SeqparStatus seqparCopy(SeqparForward *forward, SeqparSite site,
-                        const SeqparTensor *source,
-                        const SeqparTensor *target) {
-  return guarded(forward, site, [&](Forward &state) {
-    SEQPAR_LET(from, getView(source));
-    SEQPAR_LET(to, getView(target));
-    if (from.sizes != to.sizes)
-      return failure("cannot copy ", formatShape(from.sizes), " into ",
-                     formatShape(to.sizes));
-    return state.getDevice().copy(from, to);
-  });
-}
-
-SeqparStatus seqparMatmul(SeqparForward *forward, SeqparSite site,
-                          const SeqparTensor *lhs, const SeqparTensor *rhs,
-                          const SeqparTensor *output, int64_t batchRank,
-                          int64_t depthRank) {
-  return guarded(forward, site, [&](Forward &state) {
-    SEQPAR_LET(a, getView(lhs));
-    SEQPAR_LET(b, getView(rhs));
-    SEQPAR_LET(c, getView(output));
-    return contract(state.getDevice(), a, b, c, batchRank, depthRank);
-  });
-}
-
-SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
-                               int64_t count, int64_t cost,
-                               const void *captures) {
-  std::atomic<bool> hasFailed = false;
-  SeqparStatus status = guarded(forward, nullptr, [&](Forward &state) {
-    state.getDevice().parallelFor(count, cost, [&](int64_t begin, int64_t end) {
-      if (kernel(forward, begin, end, captures) != SeqparSuccess)
-        hasFailed = true;
-    });
-    return success();
-  });
-  return hasFailed ? SeqparFailure : status;
 }

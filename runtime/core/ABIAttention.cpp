@@ -45,7 +45,7 @@ seqparMaskedAttention(SeqparForward *forward, SeqparSite site,
                       const SeqparTensor *query, const SeqparTensor *key,
                       const SeqparTensor *value, const SeqparTensor *output,
                       const float *scale, const SeqparMasks *masks) {
-  return guarded(forward, site, [&](Forward &state) {
+  return traced(forward, Activity::Attention, site, [&](Forward &state) {
     SEQPAR_LET(whole, getAttention(query, key, value, output, scale, masks));
     return attend(state.getDevice(), std::move(whole));
   });
@@ -58,7 +58,7 @@ SeqparStatus seqparRingAttention(SeqparForward *forward, SeqparSite site,
                                  const SeqparTensor *output, const float *scale,
                                  const SeqparMasks *masks,
                                  const SeqparRing *ring) {
-  return guarded(forward, site, [&](Forward &state) {
+  return traced(forward, Activity::Attention, site, [&](Forward &state) {
     SEQPAR_LET(own, getAttention(query, key, value, output, scale, masks));
     const Group &members = state.getGroup(ring->group);
     return attendOnRing(state, members, std::move(own),

@@ -16,7 +16,7 @@ SeqparStatus seqparGetFault(SeqparForward *forward, SeqparFault **fault) {
 SeqparStatus seqparLaunch(SeqparForward *forward, SeqparSite site,
                           const char *kernel, int64_t blocks, int64_t threads,
                           void **arguments) {
-  return guarded(forward, site, [&](Forward &state) {
+  return traced(forward, Activity::Kernel, site, [&](Forward &state) {
     return state.getDevice().launch(kernel, blocks, threads, arguments);
   });
 }

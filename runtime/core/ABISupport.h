@@ -34,6 +34,16 @@ SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
   return SeqparFailure;
 }
 
+/// As `guarded`, for work that a trace shows.
+template <typename Body>
+SeqparStatus traced(SeqparForward *handle, Activity activity, SeqparSite site,
+                    Body body) noexcept {
+  return guarded(handle, site, [&](Forward &forward) {
+    Trace::Scope scope(forward.getTrace(), activity, site);
+    return body(forward);
+  });
+}
+
 inline Result<Tensor> getView(const SeqparTensor *tensor) {
   SEQPAR_LET(dtype, parseDType(tensor->dtype));
   return Tensor{static_cast<std::byte *>(tensor->data), dtype,

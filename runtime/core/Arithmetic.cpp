@@ -28,9 +28,20 @@ static Result<Matrices> asMatrices(Device &device, Scratch &scratch,
   return asMatrices(device, scratch, packed, counts);
 }
 
+static Status fillWithZeros(Device &device, const Tensor &output) {
+  Scratch scratch(device.getMemory());
+  SEQPAR_LET(zero, scratch.allocate(output.dtype, {}));
+  std::array<std::byte, sizeof(int64_t)> bits{};
+  SEQPAR_TRY(device.store(std::span(bits).first(getByteWidth(output.dtype)),
+                          zero.data));
+  return device.copy(
+      {zero.data, zero.dtype, output.sizes, Shape(output.getRank(), 0)},
+      output);
+}
+
 Status runtime::contract(Device &device, const Tensor &lhs, const Tensor &rhs,
                          const Tensor &output, int64_t batchRank,
-                         int64_t depthRank) {
+                         int64_t depthRank, Writing writing) {
   int64_t rowRank = lhs.getRank() - batchRank - depthRank;
   int64_t columnRank = rhs.getRank() - batchRank - depthRank;
   Shape rhsSizes(lhs.sizes.begin(), lhs.sizes.begin() + batchRank);
@@ -42,7 +53,7 @@ Status runtime::contract(Device &device, const Tensor &lhs, const Tensor &rhs,
     return failure("cannot multiply ", formatShape(lhs.sizes), " by ",
                    formatShape(rhs.sizes), " into ", formatShape(output.sizes));
   if (lhs.getNumElements() == 0 || rhs.getNumElements() == 0)
-    return success();
+    return writing == Writing::Add ? success() : fillWithZeros(device, output);
 
   Scratch scratch(device.getMemory());
   SEQPAR_LET(a,
@@ -51,6 +62,6 @@ Status runtime::contract(Device &device, const Tensor &lhs, const Tensor &rhs,
       b, asMatrices(device, scratch, rhs, {batchRank, depthRank, columnRank}));
   SEQPAR_LET(
       c, asMatrices(device, scratch, output, {batchRank, rowRank, columnRank}));
-  SEQPAR_TRY(device.matmul(a.view, b.view, c.view));
+  SEQPAR_TRY(device.matmul(a.view, b.view, c.view, writing));
   return StagedOutput{c.storage, output}.finish(device);
 }

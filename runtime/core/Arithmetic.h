@@ -9,7 +9,8 @@ namespace seqpar::runtime {
 
 /// As `seqparMatmul`.
 Status contract(Device &device, const Tensor &lhs, const Tensor &rhs,
-                const Tensor &output, int64_t batchRank, int64_t depthRank);
+                const Tensor &output, int64_t batchRank, int64_t depthRank,
+                Writing writing = Writing::Add);
 
 } // namespace seqpar::runtime
 

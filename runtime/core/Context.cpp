@@ -110,6 +110,7 @@ static Status runEntry(SeqparEntry code, Forward &forward,
 Result<std::vector<Tensor>>
 Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
   traffic = {};
+  Trace::Scope whole(options.trace, Activity::Forward);
   SEQPAR_TRY(poison.within("an earlier forward failed beyond recovery"));
   SEQPAR_TRY(device.activate());
   device.getMemory().recycle();
@@ -129,8 +130,10 @@ Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
 
   if (!status.failed() && info.communicates)
     status = communicator.shareFaults(options.timeout);
-  if (!status.failed())
+  if (!status.failed()) {
+    Trace::Scope waiting(options.trace, Activity::Wait, "the device");
     status = device.synchronize();
+  }
   if (!status.failed())
     return forward.takeResults();
   if (!forward.isRecoverable()) {

@@ -7,6 +7,9 @@
 #include "core/Checkpoint.h"
 #include "core/Communicator.h"
 #include "core/Device.h"
+#include "core/Trace.h"
+
+#include <map>
 
 namespace seqpar::runtime {
 
@@ -28,6 +31,8 @@ struct ContextOptions {
   Seconds timeout;
   /// Whether first plans also compare the contents of replicated tensors.
   bool checkInputs = false;
+  /// If given, it must outlive the context.
+  Trace *trace = nullptr;
 };
 
 /// Holds all that outlives a forward. The communicator and the device are its
@@ -75,6 +80,13 @@ private:
   std::unordered_map<SeqparGroup, Group> groups;
   /// By the address and size on the host.
   std::map<std::pair<std::byte *, int64_t>, Memory> residents;
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void; // NOLINT(*-naming): the standard's name.
+  };
+  /// On the device, by their name and the index in it.
+  std::unordered_map<std::string, std::unordered_map<int64_t, Tensor>, NameHash,
+                     std::equal_to<>>
+      parameters;
   Traffic traffic;
   Status poison;
 };

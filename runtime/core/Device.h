@@ -7,6 +7,7 @@
 #include "core/Attention.h"
 #include "core/MemoryPool.h"
 
+#include <absl/functional/function_ref.h>
 #include <functional>
 
 namespace seqpar::runtime {
@@ -19,6 +20,9 @@ inline Reduction adaptToDType(Reduction reduction, DType dtype) {
   return dtype == DType::Bool && reduction == Reduction::Sum ? Reduction::Max
                                                              : reduction;
 }
+
+/// What a product does with the contents of its output.
+enum class Writing : uint8_t { Add, Overwrite };
 
 /// Keeps memory alive. It must not outlive its device.
 using Memory = std::shared_ptr<std::byte>;
@@ -63,10 +67,10 @@ public:
   virtual Status reduce(Reduction reduction, const Tensor &parts,
                         const Tensor &output) = 0;
 
-  /// output[b, m, n] += lhs[b, m, k] * rhs[b, k, n], summed in f32. None of the
-  /// views is empty.
+  /// output[b, m, n] += lhs[b, m, k] * rhs[b, k, n], or =, summed in f32. None
+  /// of the views is empty.
   virtual Status matmul(const Tensor &lhs, const Tensor &rhs,
-                        const Tensor &output) = 0;
+                        const Tensor &output, Writing writing) = 0;
 
   /// The output is not empty. A device that works on the calling thread calls
   /// `keepMoving` there every so often, so that messages travel meanwhile.
@@ -79,9 +83,8 @@ public:
 
   /// Calls `body` on ranges that cover [0, count), on several threads if `cost`
   /// scalar operations for each iteration are worth it.
-  virtual void
-  parallelFor(int64_t count, int64_t cost,
-              const std::function<void(int64_t, int64_t)> &body) = 0;
+  virtual void parallelFor(int64_t count, int64_t cost,
+                           absl::FunctionRef<void(int64_t, int64_t)> body) = 0;
 
   /// As `seqparLaunch` and `seqparGetFault`, which only GPUs have.
   virtual Status launch(const char *kernel, int64_t blocks, int64_t threads,

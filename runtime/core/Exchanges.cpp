@@ -3,7 +3,10 @@
 #include "core/Exchanges.h"
 
 #include "core/Lengths.h"
+#include "core/Messages.h"
 #include "core/Staging.h"
+
+#include <algorithm>
 
 using namespace seqpar;
 using namespace seqpar::runtime;
@@ -36,38 +39,28 @@ static Status checkResult(const Shape &sizes, const Tensor &output) {
   return success();
 }
 
-static std::vector<Tensor> getPieces(const Tensor &whole, Partition partition) {
-  std::vector<Tensor> pieces;
-  pieces.reserve(partition.lengths.size());
-  int64_t offset = 0;
-  for (int64_t length : partition.lengths) {
-    pieces.push_back(whole.slice(partition.dim, offset, length));
-    offset += length;
-  }
-  return pieces;
+/// Adds `piece` with its dimension `outer` first.
+static void addPiece(Bundle &bundle, Tensor piece, int64_t outer) {
+  for (Shape *shape : {&piece.sizes, &piece.strides})
+    std::rotate(shape->begin(), shape->begin() + outer,
+                shape->begin() + outer + 1);
+  bundle.push_back(std::move(piece));
 }
 
-/// Sends `sends[i]` to member i, whose piece fills `receives[i]`. Only pieces
-/// that are not contiguous go through scratch memory.
-static Status tradePieces(Forward &forward, const Group &group,
-                          std::span<const Tensor> sends,
-                          std::span<const Tensor> receives) {
-  Device &device = forward.getDevice();
-  Scratch scratch(device.getMemory());
-  std::vector<Transfer> transfers(group.size());
-  std::vector<StagedOutput> staged;
-  for (int64_t place = 0; place < group.size(); ++place) {
-    if (place == group.place)
-      continue;
-    SEQPAR_LET(packed, makeContiguous(device, scratch, sends[place]));
-    SEQPAR_LET(landing, StagedOutput::create(scratch, receives[place]));
-    transfers[place] = {packed.getBytes(), landing.contiguous.getBytes()};
-    staged.push_back(std::move(landing));
-  }
-  SEQPAR_TRY(forward.exchange(group, transfers));
-  for (const StagedOutput &landing : staged)
-    SEQPAR_TRY(landing.finish(device));
-  return device.copy(sends[group.place], receives[group.place]);
+static void addPieces(Bundles &bundles, const Tensor &whole,
+                      Partition partition, int64_t outer) {
+  int64_t offset = 0;
+  for (size_t place = 0; place < bundles.size();
+       offset += partition.lengths[place++])
+    addPiece(bundles[place],
+             whole.slice(partition.dim, offset, partition.lengths[place]),
+             outer);
+}
+
+static Bundles getPieces(const Tensor &whole, Partition partition) {
+  Bundles bundles(partition.lengths.size());
+  addPieces(bundles, whole, partition, /*outer=*/0);
+  return bundles;
 }
 
 Status runtime::split(Forward &forward, const Group &group, const Tensor &input,
@@ -75,52 +68,84 @@ Status runtime::split(Forward &forward, const Group &group, const Tensor &input,
   Shape sizes = input.sizes;
   SEQPAR_TRY(cutShape(group, cut, sizes));
   SEQPAR_TRY(checkResult(sizes, output));
-  return forward.getDevice().copy(getPieces(input, cut)[group.place], output);
+  int64_t offset = sumLengths(cut.lengths.first(group.place));
+  return forward.getDevice().copy(input.slice(cut.dim, offset, sizes[cut.dim]),
+                                  output);
+}
+
+/// Adds the key heads that each rank reads, and turns `sizes` into this rank's.
+static Status addKeyHeads(Bundles &sends, const Group &group,
+                          const ExchangePart &part, int64_t outer,
+                          Shape &sizes) {
+  auto [dim, queryHeads] = *part.cut;
+  SEQPAR_LET(allHeads, getTotal(queryHeads));
+  SEQPAR_LET(headsPerKey, countHeadsPerKey(allHeads, part.input.sizes[dim]));
+  int64_t firstHead = 0;
+  for (int64_t place = 0; place < group.size();
+       firstHead += queryHeads[place++]) {
+    KeyHeads read(firstHead, queryHeads[place], headsPerKey);
+    addPiece(sends[place], part.input.slice(dim, read.first, read.count),
+             outer);
+    if (place == group.place)
+      sizes[dim] = read.count;
+  }
+  return success();
+}
+
+static Status addPart(Bundles &sends, Bundles &receives, const Group &group,
+                      const ExchangePart &part, int64_t outer) {
+  Shape sizes = part.input.sizes;
+  if (!part.cut) {
+    addPiece(sends.front(), part.input, outer);
+  } else if (part.isKeyHeads) {
+    SEQPAR_TRY(addKeyHeads(sends, group, part, outer, sizes));
+  } else {
+    SEQPAR_TRY(cutShape(group, *part.cut, sizes));
+    addPieces(sends, part.input, *part.cut, outer);
+  }
+  SEQPAR_TRY(joinShape(group, part.joined, sizes));
+  SEQPAR_TRY(checkResult(sizes, part.output));
+  addPieces(receives, part.output, part.joined, outer);
+  return success();
+}
+
+Status runtime::exchangeTogether(Forward &forward, const Group &group,
+                                 std::span<const ExchangePart> parts,
+                                 int64_t outerDim) {
+  bool isGather = !parts.front().cut;
+  Bundles sends(isGather ? 1 : group.size()), receives(group.size());
+  for (size_t i = 0; i < parts.size(); ++i)
+    if (Status status = addPart(sends, receives, group, parts[i], outerDim);
+        status.failed())
+      return i == 0 ? status
+                    : status.within("in exchange ", i + 1,
+                                    " of those packed with it");
+  ++(isGather ? forward.getTraffic().allGather : forward.getTraffic().allToAll);
+  return trade(forward, group, sends, receives);
+}
+
+static Status exchangeAlone(Forward &forward, const Group &group,
+                            const ExchangePart &part) {
+  return exchangeTogether(forward, group, {&part, 1}, /*outerDim=*/0);
 }
 
 Status runtime::allGather(Forward &forward, const Group &group,
                           const Tensor &input, const Tensor &output,
                           Partition joined) {
-  Shape sizes = input.sizes;
-  SEQPAR_TRY(joinShape(group, joined, sizes));
-  SEQPAR_TRY(checkResult(sizes, output));
-  Scratch scratch(forward.getDevice().getMemory());
-  SEQPAR_LET(packed, makeContiguous(forward.getDevice(), scratch, input));
-  ++forward.getTraffic().allGather;
-  return tradePieces(forward, group, std::vector(group.size(), packed),
-                     getPieces(output, joined));
+  return exchangeAlone(forward, group, {input, output, std::nullopt, joined});
 }
 
 Status runtime::allToAll(Forward &forward, const Group &group,
                          const Tensor &input, const Tensor &output,
                          Partition cut, Partition joined) {
-  Shape sizes = input.sizes;
-  SEQPAR_TRY(cutShape(group, cut, sizes));
-  SEQPAR_TRY(joinShape(group, joined, sizes));
-  SEQPAR_TRY(checkResult(sizes, output));
-  ++forward.getTraffic().allToAll;
-  return tradePieces(forward, group, getPieces(input, cut),
-                     getPieces(output, joined));
+  return exchangeAlone(forward, group, {input, output, cut, joined});
 }
 
 Status runtime::keyHeadsAllToAll(Forward &forward, const Group &group,
                                  const Tensor &input, const Tensor &output,
                                  Partition queryHeads, Partition joined) {
-  SEQPAR_LET(allHeads, getTotal(queryHeads.lengths));
-  SEQPAR_LET(headsPerKey,
-             countHeadsPerKey(allHeads, input.sizes[queryHeads.dim]));
-  std::vector<Tensor> pieces;
-  int64_t firstHead = 0;
-  for (int64_t heads : queryHeads.lengths) {
-    KeyHeads read(firstHead, heads, headsPerKey);
-    pieces.push_back(input.slice(queryHeads.dim, read.first, read.count));
-    firstHead += heads;
-  }
-  Shape sizes = pieces[group.place].sizes;
-  SEQPAR_TRY(joinShape(group, joined, sizes));
-  SEQPAR_TRY(checkResult(sizes, output));
-  ++forward.getTraffic().allToAll;
-  return tradePieces(forward, group, pieces, getPieces(output, joined));
+  return exchangeAlone(
+      forward, group, {input, output, queryHeads, joined, /*isKeyHeads=*/true});
 }
 
 /// Each rank reduces one piece and hands it to the others. So all get the same
@@ -144,12 +169,11 @@ Status runtime::allReduce(Forward &forward, const Group &group,
                                      {group.size(), lengths[group.place]}));
   std::vector<int64_t> oneRowEach(group.size(), 1);
   ++forward.getTraffic().allReduce;
-  SEQPAR_TRY(tradePieces(forward, group, cutFlat(packed),
-                         getPieces(parts, {0, oneRowEach})));
+  SEQPAR_TRY(trade(forward, group, cutFlat(packed),
+                   getPieces(parts, {0, oneRowEach})));
 
   SEQPAR_LET(reduced, scratch.allocate(input.dtype, {1, lengths[group.place]}));
   SEQPAR_TRY(device.reduce(reduction, parts, reduced));
-  SEQPAR_TRY(tradePieces(forward, group, std::vector(group.size(), reduced),
-                         cutFlat(result.contiguous)));
+  SEQPAR_TRY(trade(forward, group, {{reduced}}, cutFlat(result.contiguous)));
   return result.finish(device);
 }

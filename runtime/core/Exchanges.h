@@ -29,6 +29,20 @@ Status keyHeadsAllToAll(Forward &forward, const Group &group,
                         const Tensor &input, const Tensor &output,
                         Partition queryHeads, Partition joined);
 
+/// An all-to-all, or without a `cut` an all-gather.
+struct ExchangePart {
+  Tensor input;
+  Tensor output;
+  std::optional<Partition> cut;
+  Partition joined;
+  /// Whether `cut` is of the query heads.
+  bool isKeyHeads = false;
+};
+
+/// As `seqparPackedExchange`.
+Status exchangeTogether(Forward &forward, const Group &group,
+                        std::span<const ExchangePart> parts, int64_t outerDim);
+
 Status allReduce(Forward &forward, const Group &group, const Tensor &input,
                  const Tensor &output, Reduction reduction);
 

@@ -15,11 +15,30 @@ Result<void *> Forward::getResident(const Tensor &tensor) {
   return known->second.get();
 }
 
+Result<const Tensor *> Forward::getParameter(std::string_view name,
+                                             int64_t index,
+                                             const TensorType &type) {
+  auto family = context.parameters.find(name);
+  if (family == context.parameters.end())
+    family = context.parameters.try_emplace(std::string(name)).first;
+  auto known = family->second.find(index);
+  if (known != family->second.end() && !type.check(known->second).failed())
+    return &known->second;
+  SEQPAR_LET(tensor, context.weights.get(
+                         substitute(std::string(name), {&index, 1}), type));
+  if (!context.weights.isOnDevice()) {
+    SEQPAR_LET(resident, getResident(tensor));
+    tensor.data = static_cast<std::byte *>(resident);
+  }
+  return &(family->second[index] = tensor);
+}
+
 Result<std::vector<int64_t>>
 Forward::gatherWords(const Group &group, std::span<const int64_t> words) {
   ++context.traffic.lengths;
   context.traffic.bytesSent +=
       (group.size() - 1) * std::ssize(std::as_bytes(words));
+  Trace::Scope waiting(getTrace(), Activity::Wait, "other ranks");
   Result<std::vector<int64_t>> gathered =
       context.communicator.allGather(group, words, context.options.timeout);
   SEQPAR_TRY(gathered.status().within("in the group ", group.name));
@@ -31,6 +50,7 @@ Status Forward::exchange(const Group &group,
   for (int64_t place = 0; place < group.size(); ++place)
     if (place != group.place)
       context.traffic.bytesSent += std::ssize(transfers[place].send);
+  Trace::Scope waiting(getTrace(), Activity::Wait, "other ranks");
   Status status =
       context.communicator.exchange(group, transfers, context.options.timeout);
   if (status.failed())
@@ -51,6 +71,7 @@ Status Forward::shiftDuring(
   SEQPAR_TRY(ranks.startShift(group, hop, context.options.timeout)
                  .within("in the group ", group.name));
   SEQPAR_TRY(work([&] { ranks.advanceShift(); }));
+  Trace::Scope waiting(getTrace(), Activity::Wait, "the next block of keys");
   SEQPAR_TRY(ranks.finishShift().within("in the group ", group.name));
   std::ignore = inFlight.release();
   return success();

@@ -32,7 +32,10 @@ public:
     return getManifest().mesh.locate(axes, context.communicator.getRank());
   }
   Device &getDevice() { return context.device; }
-  Checkpoint &getWeights() { return context.weights; }
+  Trace *getTrace() { return context.options.trace; }
+  /// Returns the weight on the device. `index` replaces a "{}" in `name`.
+  Result<const Tensor *> getParameter(std::string_view name, int64_t index,
+                                      const TensorType &type);
   /// Returns where the device has a weight or a constant, which is uploaded
   /// once.
   Result<void *> getResident(const Tensor &tensor);

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CORE_JSON_H
 #define SEQPAR_RUNTIME_CORE_JSON_H
 
-#include "core/Status.h"
+#include "core/Tensor.h"
 
 #include <nlohmann/json.hpp>
 
@@ -23,8 +23,8 @@ Status readJson(std::string_view text, Read read) {
 }
 
 /// Reads an array of integers. The library would truncate 1.5 to 1.
-inline Result<std::vector<int64_t>> readIntegers(const nlohmann::json &array) {
-  std::vector<int64_t> integers;
+inline Result<Shape> readIntegers(const nlohmann::json &array) {
+  Shape integers;
   for (const nlohmann::json &element :
        array.get_ref<const nlohmann::json::array_t &>()) {
     if (!element.is_number_integer())

@@ -17,9 +17,29 @@ static size_t getBlockSize(size_t bytes) {
 }
 
 MemoryPool::~MemoryPool() {
-  for (auto [data, size] : liveBlocks)
+  for (auto &[data, block] : blocks)
     freeBlock(data);
-  freeIdleBlocks(/*evenIfUsed=*/true);
+}
+
+/// Blocks that this forward has not used are the last resort, and come in the
+/// order in which the forward before first used them. So a forward that repeats
+/// that one makes all the same choices.
+MemoryPool::Block *MemoryPool::takeIdleBlock(size_t size) {
+  auto chosen = idleBlocks.end();
+  for (auto it = std::ranges::lower_bound(idleBlocks, size, {}, &Block::size);
+       it != idleBlocks.end() && (*it)->size / 2 < size; ++it) {
+    if ((*it)->wasUsed) {
+      chosen = it;
+      break;
+    }
+    if (chosen == idleBlocks.end() || (*it)->firstUse < (*chosen)->firstUse)
+      chosen = it;
+  }
+  if (chosen == idleBlocks.end())
+    return nullptr;
+  Block *block = *chosen;
+  idleBlocks.erase(chosen);
+  return block;
 }
 
 Result<void *> MemoryPool::allocate(std::span<const int64_t> sizes,
@@ -28,54 +48,55 @@ Result<void *> MemoryPool::allocate(std::span<const int64_t> sizes,
   if (!bytes)
     return failure("a tensor cannot have the shape [", join(sizes), "]");
   size_t size = getBlockSize(*bytes);
-
-  void *data = nullptr;
-  auto idle = idleBlocks.lower_bound(size);
-  if (idle != idleBlocks.end() && idle->first / 2 < size) {
-    size = idle->first;
-    data = idle->second.data;
-    idleBlocks.erase(idle);
-  } else {
-    data = allocateBlock(size);
+  Block *block = takeIdleBlock(size);
+  if (!block) {
+    void *data = allocateBlock(size);
+    if (!data) {
+      freeIdleBlocks(/*evenIfUsed=*/true);
+      data = allocateBlock(size);
+    }
+    if (!data)
+      return failure("out of memory for a tensor of shape ", formatShape(sizes),
+                     " (", *bytes, " bytes)");
+    block = &(blocks[data] = {data, size});
   }
-  if (!data) {
-    freeIdleBlocks(/*evenIfUsed=*/true);
-    data = allocateBlock(size);
-  }
-  if (!data)
-    return failure("out of memory for a tensor of shape ", formatShape(sizes),
-                   " (", *bytes, " bytes)");
-  liveBlocks.emplace(data, size);
+  block->isLive = true;
+  if (!std::exchange(block->wasUsed, true))
+    block->firstUse = ++numFirstUses;
   if (poison)
-    poison(data, size);
-  return data;
+    poison(block->data, block->size);
+  return block->data;
 }
 
 void MemoryPool::release(void *data) {
-  auto live = liveBlocks.find(data);
-  if (live == liveBlocks.end())
+  auto found = blocks.find(data);
+  if (found == blocks.end() || !std::exchange(found->second.isLive, false))
     return;
   // First among its size, since it is the likeliest to be in the cache.
-  idleBlocks.emplace_hint(idleBlocks.lower_bound(live->second), live->second,
-                          IdleBlock{data, true});
-  liveBlocks.erase(live);
+  idleBlocks.insert(std::ranges::lower_bound(idleBlocks, found->second.size, {},
+                                             &Block::size),
+                    &found->second);
 }
 
 void MemoryPool::recycle() {
-  while (!liveBlocks.empty())
-    release(liveBlocks.begin()->first);
+  for (auto &[data, block] : blocks)
+    release(data);
   freeIdleBlocks(/*evenIfUsed=*/false);
-  for (auto &[size, block] : idleBlocks)
-    block.wasUsed = false;
+  for (Block *block : idleBlocks)
+    block->wasUsed = false;
 }
 
-void MemoryPool::abandon() { liveBlocks.clear(); }
+void MemoryPool::abandon() {
+  std::erase_if(blocks, [](const auto &entry) { return entry.second.isLive; });
+}
 
 void MemoryPool::freeIdleBlocks(bool evenIfUsed) {
-  std::erase_if(idleBlocks, [&](const auto &entry) {
-    if (entry.second.wasUsed && !evenIfUsed)
+  std::erase_if(idleBlocks, [&](const Block *block) {
+    if (block->wasUsed && !evenIfUsed)
       return false;
-    freeBlock(entry.second.data);
+    void *data = block->data;
+    freeBlock(data);
+    blocks.erase(data);
     return true;
   });
 }

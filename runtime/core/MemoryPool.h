@@ -6,13 +6,13 @@
 #include "core/Tensor.h"
 
 #include <functional>
-#include <map>
 #include <unordered_map>
 
 namespace seqpar::runtime {
 
 /// Owns every block that it hands out, so code that fails half-way leaks
-/// nothing. Not thread-safe.
+/// nothing. A forward that repeats the one before gets the same blocks, and
+/// allocates none. Not thread-safe.
 class MemoryPool {
 public:
   /// Returns null if there is no memory.
@@ -44,18 +44,26 @@ public:
   void abandon();
 
 private:
-  struct IdleBlock {
+  struct Block {
     void *data;
-    bool wasUsed;
+    size_t size;
+    bool isLive = false;
+    /// Since the last `recycle`.
+    bool wasUsed = false;
+    /// Orders the blocks within the last forward that used them.
+    uint64_t firstUse = 0;
   };
 
+  Block *takeIdleBlock(size_t size);
   void freeIdleBlocks(bool evenIfUsed);
 
   AllocateFn allocateBlock;
   FreeFn freeBlock;
   std::function<void(void *, size_t)> poison;
-  std::unordered_map<void *, size_t> liveBlocks;
-  std::multimap<size_t, IdleBlock> idleBlocks;
+  std::unordered_map<void *, Block> blocks;
+  /// By size, and among equals the last released first.
+  std::vector<Block *> idleBlocks;
+  uint64_t numFirstUses = 0;
 };
 
 /// Temporary tensors that return to the pool together.
@@ -71,7 +79,7 @@ public:
 
 private:
   MemoryPool &pool;
-  std::vector<void *> blocks;
+  absl::InlinedVector<void *, 8> blocks;
 };
 
 } // namespace seqpar::runtime

@@ -14,10 +14,11 @@ struct CopyLoop {
   int64_t targetStride;
 };
 
+using CopyLoops = absl::InlinedVector<CopyLoop, 6>;
+
 /// Returns as few loops as cover both views, innermost first, and at least two.
-inline std::vector<CopyLoop> getCopyLoops(const Tensor &source,
-                                          const Tensor &target) {
-  std::vector<CopyLoop> loops;
+inline CopyLoops getCopyLoops(const Tensor &source, const Tensor &target) {
+  CopyLoops loops;
   for (int64_t dim = source.getRank(); dim-- > 0;) {
     CopyLoop loop{source.sizes[dim], source.strides[dim], target.strides[dim]};
     if (loop.size == 1)

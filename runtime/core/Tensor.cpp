@@ -30,7 +30,8 @@ static constexpr std::array<DTypeInfo, 13> dtypes = {{{"BOOL", 1},
                                                       {"F64", 8}}};
 
 Result<DType> seqpar::runtime::parseDType(std::string_view name) {
-  for (size_t i = 0; i < dtypes.size(); ++i)
+  // The floats come last, and are asked for most.
+  for (size_t i = dtypes.size(); i-- > 0;)
     if (name == dtypes[i].name)
       return static_cast<DType>(i);
   return failure("the dtype ", name, " is not supported");

@@ -5,6 +5,7 @@
 
 #include "core/Status.h"
 
+#include <absl/container/inlined_vector.h>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -35,7 +36,8 @@ Result<DType> parseDType(std::string_view name);
 const char *getName(DType dtype);
 int64_t getByteWidth(DType dtype);
 
-using Shape = std::vector<int64_t>;
+/// Views are made for each op, and so must not allocate.
+using Shape = absl::InlinedVector<int64_t, 6>;
 
 /// Stands for any size in the shape of a `TensorType`.
 constexpr int64_t anySize = -1;

@@ -38,7 +38,7 @@ int CpuDevice::countUsefulThreads(int64_t count, int64_t cost) const {
 }
 
 void CpuDevice::parallelFor(int64_t count, int64_t cost,
-                            const std::function<void(int64_t, int64_t)> &body) {
+                            absl::FunctionRef<void(int64_t, int64_t)> body) {
   if (count <= 0)
     return;
   int shares = countUsefulThreads(count, cost);
@@ -57,7 +57,7 @@ Status CpuDevice::copy(const Tensor &source, const Tensor &target) {
   int64_t count = source.getNumElements();
   if (count == 0)
     return success();
-  std::vector<CopyLoop> loops = getCopyLoops(source, target);
+  CopyLoops loops = getCopyLoops(source, target);
   const CopyLoop &inner = loops[0];
   const CopyLoop &outer = loops[1];
   parallelFor(count / inner.size, inner.size, [&](int64_t row, int64_t end) {

@@ -27,13 +27,13 @@ public:
   Status copy(const Tensor &source, const Tensor &target) override;
   Status reduce(Reduction reduction, const Tensor &parts,
                 const Tensor &output) override;
-  Status matmul(const Tensor &lhs, const Tensor &rhs,
-                const Tensor &output) override;
+  Status matmul(const Tensor &lhs, const Tensor &rhs, const Tensor &output,
+                Writing writing) override;
   Status attend(const Attention &attention,
                 const std::function<void()> &keepMoving) override;
   Status checkDocuments(const Tensor &documents, int64_t length) override;
   void parallelFor(int64_t count, int64_t cost,
-                   const std::function<void(int64_t, int64_t)> &body) override;
+                   absl::FunctionRef<void(int64_t, int64_t)> body) override;
 
 private:
   /// The number of threads that `count` iterations of `cost` keep busy.

@@ -1,6 +1,7 @@
 //===- Matmul.cpp - Matrix products in oneDNN -----------------------------===//
 
 #include "core/Strides.h"
+#include "cpu/BFloat16Matmul.h"
 #include "cpu/CpuDevice.h"
 
 #include <dnnl.h>
@@ -32,7 +33,6 @@ private:
 } // namespace
 
 /// Returns `matrix` itself if it is row-major f32, and otherwise such a copy.
-/// oneDNN has no 16-bit product on most CPUs.
 static Result<Tensor> toRowMajorF32(CpuDevice &device, Scratch &scratch,
                                     const Tensor &matrix) {
   if (matrix.dtype == DType::F32 && isRowMajor(matrix))
@@ -51,27 +51,39 @@ static Result<BlasMatrix> prepareOperand(CpuDevice &device, Scratch &scratch,
                     getLeadingStride(stored)};
 }
 
-static Status multiply(CpuDevice &device, const Tensor &lhs, const Tensor &rhs,
-                       const Tensor &output) {
+/// `output` is row-major f32.
+static Status multiplyInF32(CpuDevice &device, const Tensor &lhs,
+                            const Tensor &rhs, const Tensor &output,
+                            Writing writing) {
   Scratch scratch(device.getMemory());
   SEQPAR_LET(a, prepareOperand(device, scratch, lhs));
   SEQPAR_LET(b, prepareOperand(device, scratch, rhs));
-  SEQPAR_LET(c, toRowMajorF32(device, scratch, output));
-  dnnl_status_t status =
-      dnnl_sgemm(a.isTransposed ? 'T' : 'N', b.isTransposed ? 'T' : 'N',
-                 c.sizes[1], c.sizes[2], lhs.sizes[2], /*alpha=*/1, a.data,
-                 a.leadingStride, b.data, b.leadingStride, /*beta=*/1,
-                 reinterpret_cast<float *>(c.data), getLeadingStride(c));
+  dnnl_status_t status = dnnl_sgemm(
+      a.isTransposed ? 'T' : 'N', b.isTransposed ? 'T' : 'N', output.sizes[1],
+      output.sizes[2], lhs.sizes[2], /*alpha=*/1, a.data, a.leadingStride,
+      b.data, b.leadingStride, /*beta=*/writing == Writing::Add ? 1 : 0,
+      reinterpret_cast<float *>(output.data), getLeadingStride(output));
   if (status != dnnl_success)
     return failure("oneDNN failed: ", dnnl_status2str(status));
-  return c.data == output.data ? success() : device.copy(c, output);
+  return success();
+}
+
+static Status multiply(CpuDevice &device, const Tensor &lhs, const Tensor &rhs,
+                       const Tensor &output, Writing writing) {
+  Scratch scratch(device.getMemory());
+  SEQPAR_LET(sums, toRowMajorF32(device, scratch, output));
+  SEQPAR_LET(isDone,
+             multiplyBFloat16(device.getMemory(), lhs, rhs, sums, writing));
+  if (!isDone)
+    SEQPAR_TRY(multiplyInF32(device, lhs, rhs, sums, writing));
+  return sums.data == output.data ? success() : device.copy(sums, output);
 }
 
 Status CpuDevice::matmul(const Tensor &lhs, const Tensor &rhs,
-                         const Tensor &output) {
+                         const Tensor &output, Writing writing) {
   ScopedThreadCount threads(numThreads);
   for (int64_t batch = 0; batch < output.sizes[0]; ++batch)
     SEQPAR_TRY(multiply(*this, lhs.slice(0, batch, 1), rhs.slice(0, batch, 1),
-                        output.slice(0, batch, 1)));
+                        output.slice(0, batch, 1), writing));
   return success();
 }

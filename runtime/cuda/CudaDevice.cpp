@@ -192,7 +192,7 @@ Status CudaDevice::copy(const Tensor &source, const Tensor &target) {
     return compute.copy(source.data, target.data, source.getNumBytes(),
                         cudaMemcpyDeviceToDevice);
 
-  std::vector<CopyLoop> loops = getCopyLoops(source, target);
+  CopyLoops loops = getCopyLoops(source, target);
   if (loops.size() > CopyParameters::maxLoops) {
     int64_t dim = 0;
     while (source.sizes[dim] == 1)

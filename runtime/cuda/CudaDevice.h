@@ -39,14 +39,14 @@ public:
   Status copy(const Tensor &source, const Tensor &target) override;
   Status reduce(Reduction reduction, const Tensor &parts,
                 const Tensor &output) override;
-  Status matmul(const Tensor &lhs, const Tensor &rhs,
-                const Tensor &output) override;
+  Status matmul(const Tensor &lhs, const Tensor &rhs, const Tensor &output,
+                Writing writing) override;
   Status attend(const Attention &attention,
                 const std::function<void()> &) override;
   Status checkDocuments(const Tensor &documents, int64_t length) override;
 
   void parallelFor(int64_t count, int64_t,
-                   const std::function<void(int64_t, int64_t)> &body) override {
+                   absl::FunctionRef<void(int64_t, int64_t)> body) override {
     body(0, count);
   }
   Status launch(const char *kernel, int64_t blocks, int64_t threads,

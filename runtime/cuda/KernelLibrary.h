@@ -5,6 +5,8 @@
 
 #include "cuda/Stream.h"
 
+#include <map>
+
 namespace seqpar::runtime::cuda {
 
 struct Grid {

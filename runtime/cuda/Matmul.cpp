@@ -34,9 +34,9 @@ static bool isColumnMajor(const Tensor &matrices) {
 }
 
 Status CudaDevice::matmul(const Tensor &lhs, const Tensor &rhs,
-                          const Tensor &output) {
+                          const Tensor &output, Writing writing) {
   if (isColumnMajor(output))
-    return matmul(transpose(rhs), transpose(lhs), transpose(output));
+    return matmul(transpose(rhs), transpose(lhs), transpose(output), writing);
   if (!cublas) {
     cublasHandle_t handle = nullptr;
     SEQPAR_TRY(::check(cublasCreate(&handle)));
@@ -67,12 +67,12 @@ Status CudaDevice::matmul(const Tensor &lhs, const Tensor &rhs,
   auto getOperation = [](const Tensor &matrices) {
     return isColumnMajor(matrices) ? CUBLAS_OP_T : CUBLAS_OP_N;
   };
-  float one = 1;
+  float one = 1, ofOld = writing == Writing::Add ? 1 : 0;
   SEQPAR_TRY(::check(cublasGemmStridedBatchedEx_64(
       cublas.get(), getOperation(rhs), getOperation(lhs), c.sizes[2],
       c.sizes[1], lhs.sizes[2], &one, b.data, getDataType(b.dtype),
       getLeadingStride(b), b.strides[0], a.data, getDataType(a.dtype),
-      getLeadingStride(a), a.strides[0], &one, c.data, getDataType(c.dtype),
+      getLeadingStride(a), a.strides[0], &ofOld, c.data, getDataType(c.dtype),
       getLeadingStride(c), c.strides[0], c.sizes[0], CUBLAS_COMPUTE_32F,
       CUBLAS_GEMM_DEFAULT)));
   return c.data == output.data ? success() : copy(c, output);

@@ -139,7 +139,9 @@ class Program:
         if "--device=cuda" in options:
             kernels = folder / "kernels.so"
             axes = re.search(r"seqpar.mesh<(.*?)>|$", source.read_text())[1] or ""
-            pipeline = [f"hoist={'false' if '--no-hoist' in options else 'true'}"]
+            pipeline = [
+                f"{it}=false" for it in ("hoist", "pack") if f"--no-{it}" in options
+            ]
             if bound := [str(mesh[it]) for it in re.findall(r"(\w+) = ", axes)]:
                 pipeline.append(f"sizes={','.join(bound)}")
             build_host_kernels(TOOLS, source, kernels, pipeline)

@@ -132,7 +132,7 @@ def check_seed(seed, folder, device="cpu"):
     for counts in collectives:
         assert counts["lengths"] == 1
         assert counts["shift"] == ring - 1
-        assert counts["all_to_all"] == (4 if ulysses > 1 else 0)
+        assert counts["all_to_all"] == (2 if ulysses > 1 else 0)
 
     problems = [problem for forward in drawn for problem in forward]
     exact = [module.attend(it) for it in problems]

@@ -22,7 +22,10 @@ def test_201_gathers_become_one_plan(run_both_ways):
     tensors = make_input(rows=19, layers=50)
     [hoisted], [plain] = run_both_ways(MODULE, [tensors], ulysses=2)
     assert (plain.collectives["lengths"], hoisted.collectives["lengths"]) == (201, 1)
-    assert hoisted.collectives["all_to_all"] == 200
+    assert (plain.collectives["all_to_all"], hoisted.collectives["all_to_all"]) == (
+        200,
+        100,
+    )
     assert_allclose(hoisted["y"], compute(**tensors), atol=1e-3)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-import sys
+import sysconfig
 from collections import Counter
 from pathlib import Path
 
@@ -68,7 +68,7 @@ def test_minimax_h3_matches_with_one_plan_and_no_wait_in_between(build, ranks):
         again = Counter(
             event for _, event in logs[3][: logs[3].index((NCCL, "all-reduce"))]
         )
-        assert again["send-receive"] == 18
+        assert again["send-receive"] == 9
         assert again["gemm"] > 20
         assert again["allocate"] == 0
 
@@ -237,7 +237,7 @@ func.func @forward(%x: !t, %n: index, %limit: tensor<f32>)
 
 def disassemble(path, architecture):
     """Returns the instructions of each kernel in the fat binaries of `path`."""
-    [folder] = Path(sys.prefix).glob("lib/*/site-packages/nvidia/cu13/bin")
+    folder = Path(sysconfig.get_path("purelib"), "nvidia", "cu13", "bin")
     path_with_tools = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
     result = execute(
         "cuobjdump", "-sass", "-arch", architecture, path, env=path_with_tools

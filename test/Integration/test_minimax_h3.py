@@ -53,7 +53,12 @@ def test_matches_with_one_plan_in_place_of_18_gathers(run_both_ways, ranks):
     exchanges = {"all_to_all": 16, "all_gather": 2, "all_reduce": 0, "shift": 0}
     for after, before, outputs in zip(hoisted, plain, expected, strict=True):
         assert before.collectives == {"lengths": 18, **exchanges}
-        assert after.collectives == {"lengths": 1, **exchanges}
+        assert after.collectives == {
+            **exchanges,
+            "lengths": 1,
+            "all_to_all": 8,
+            "all_gather": 1,
+        }
         for results in after.ranks:
             assert_close(results, outputs, 2e-5)
 

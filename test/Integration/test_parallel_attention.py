@@ -125,7 +125,7 @@ def test_example_gives_the_same_bits_without_hoisting(run_both_ways):
     assert_allclose(module.join(mesh, forward)[0], module.attend(problem), atol=2**-6)
     assert forward.collectives == {
         "lengths": 1,
-        "all_to_all": 4,
+        "all_to_all": 2,
         "all_gather": 1,
         "all_reduce": 0,
         "shift": 1,

@@ -1,5 +1,6 @@
 """seqpar.compile in one process."""
 
+import copy
 import inspect
 
 import models
@@ -68,6 +69,42 @@ def test_weights_are_read_in_place_and_results_are_the_callers():
     model.linear.weight.mul_(2)
     assert_close(compiled(x), model(x))
     assert_close(first, expected)
+
+
+def test_follows_changes_to_the_model_and_passes_on_its_own():
+    model, x = nn.Sequential(Scaled(), nn.LeakyReLU(), nn.Dropout()), torch.randn(3, 4)
+    compiled = seqpar.compile(model).eval()
+    for change in [
+        lambda: None,
+        lambda: setattr(model[1], "negative_slope", 0.5),
+        lambda: setattr(compiled, "1", nn.Tanh().eval()),
+        lambda: compiled.load_state_dict(
+            {name: -it for name, it in model.state_dict().items()}
+        ),
+    ]:
+        change()
+        assert_close(compiled(x), model(x))
+    assert isinstance(model[1], nn.Tanh)
+    assert compiled.double()(x.double()).dtype == model(x.double()).dtype
+    with pytest.raises(seqpar.Error, match="cannot be copied"):
+        copy.deepcopy(compiled)
+
+
+def test_size_that_comes_to_be_one():
+    class Pooled(nn.Module):
+        def forward(self, x):
+            return nn.functional.conv1d(x, torch.ones(2, 2, 4), stride=4).squeeze(-1)
+
+    compiled = seqpar.compile(Pooled())
+    for x in (torch.randn(3, 2, 9), torch.randn(3, 2, 4)):
+        assert_close(compiled(x), Pooled()(x))
+
+
+def test_warns_if_nothing_is_sharded():
+    with pytest.warns(UserWarning, match="every rank computes all"):
+        seqpar.import_model(Scaled(), [torch.ones(2, 4)])
+    with pytest.raises(seqpar.Error, match="dimension 5 of 'x', which has 2"):
+        seqpar.import_model(Scaled(), [torch.ones(2, 4)], sequence={"x": 5})
 
 
 def test_refuses_gradients_and_autocast():

@@ -21,12 +21,12 @@ WIDE_H3 = {
     "rope_freq_dim": 8,
 }
 
-# How to make it and its inputs, its attentions after import, and its gathers.
+# How to make it and its inputs, and its attentions after import.
 MODELS = {
-    "h3": (models.make_h3, models.draw_h3, 1, 2),
-    "wide h3": (partial(models.make_h3, **WIDE_H3), models.draw_h3, 1, 2),
-    "flux": (models.make_flux, models.draw_flux, 2, 1),
-    "wan": (models.make_wan, models.draw_wan, 1, 1),
+    "h3": (models.make_h3, models.draw_h3, 1),
+    "wide h3": (partial(models.make_h3, **WIDE_H3), models.draw_h3, 1),
+    "flux": (models.make_flux, models.draw_flux, 2),
+    "wan": (models.make_wan, models.draw_wan, 1),
 }
 
 
@@ -41,7 +41,7 @@ def call(model, arguments):
         return to_numpy(model(**arguments))
 
 
-def check_on_meshes(folder, module, weights, model, draw, gathers):
+def check_on_meshes(folder, module, weights, model, draw):
     inputs = [draw(model, 19), draw(model, 46, batch=3), draw(model, 7)]
     for mesh in MESHES:
         forwards = Program(folder, module, **mesh).run_all(
@@ -54,16 +54,16 @@ def check_on_meshes(folder, module, weights, model, draw, gathers):
             assert (
                 forward.collectives["lengths"],
                 forward.collectives["all_gather"],
-            ) == (1, gathers)
+            ) == (1, 1)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_model_of_diffusers(tmp_path, name):
-    make, draw, attentions, gathers = MODELS[name]
+    make, draw, attentions = MODELS[name]
     model = make()
     module = import_saved(model, tmp_path)
     assert_stays_sharded(module, attentions)
-    check_on_meshes(tmp_path, module, tmp_path / "model", model, draw, gathers)
+    check_on_meshes(tmp_path, module, tmp_path / "model", model, draw)
 
 
 def test_plain_decoder(tmp_path):
@@ -74,7 +74,7 @@ def test_plain_decoder(tmp_path):
     )
     assert_stays_sharded(module, 1)
     weights = save(tmp_path / "weights", to_numpy(model.state_dict()))
-    check_on_meshes(tmp_path, module, weights, model, models.draw_tokens, 1)
+    check_on_meshes(tmp_path, module, weights, model, models.draw_tokens)
 
 
 def test_mixed_precision_h3_is_as_close_to_f32_as_diffusers(tmp_path):
@@ -149,3 +149,13 @@ def test_rows_that_meet_other_rows(tmp_path, mix):
     for forward, arguments in zip(forwards, inputs, strict=True):
         assert forward.error is None, forward.error
         assert get_distance(forward.ranks[3], call(Mixing(mix), arguments)) < 2e-5
+
+
+def test_h3_of_50_blocks_makes_102_collectives(tmp_path):
+    model = models.make_h3(num_layers=50)
+    program = Program(tmp_path, import_saved(model, tmp_path), ulysses=2)
+    forward = program.run(
+        to_numpy(models.draw_h3(model, 19)), "--weights", tmp_path / "model"
+    )
+    assert forward.error is None, forward.error
+    assert sum(forward.collectives.values()) == 102

@@ -129,6 +129,10 @@ def shapes(x, i):
         x[:1, :1].reshape(1, 6) + 1,
         x.mT,
         x.flip(1),
+        torch.arange(16.0)[(16 - n) // 2 :][:n],
+        x[:, n - 12 :],
+        f.pad(x, (0, 0, 0, 32 - n)),
+        x[:, :0].reshape(b, 0, 2, 3),
         x.roll(1, 1),
         x[0].tril(),
     ]

@@ -3,6 +3,7 @@
 #include "core/MemoryPool.h"
 #include "Support.h"
 
+#include <random>
 #include <set>
 
 using namespace seqpar::runtime;
@@ -71,4 +72,28 @@ TEST_F(MemoryPoolTest, ImpossibleSizesAreErrors) {
   EXPECT_THAT(pool->allocate(Shape{1LL << 40, 1LL << 40}, 4),
               FailsWith("cannot have the shape"));
   EXPECT_THAT(pool->allocate(Shape{1 << 20}, 4), FailsWith("out of memory"));
+}
+
+TEST_F(MemoryPoolTest, RepeatedForwardGetsTheSameBlocks) {
+  auto runForward = [&](unsigned seed) {
+    std::minstd_rand generator(seed);
+    std::vector<void *> live;
+    for (size_t i = 0; i < 300; ++i) {
+      live.push_back(allocate(static_cast<int64_t>(generator() % 20000)));
+      if (i % 5 == 0)
+        continue;
+      std::swap(live.back(), live[generator() % live.size()]);
+      pool->release(live.back());
+      live.pop_back();
+    }
+  };
+  // Each begins with the blocks that another has left.
+  for (unsigned seed = 1; seed < 20; ++seed) {
+    runForward(seed);
+    pool->recycle();
+    std::set<void *> first = blocks;
+    runForward(seed);
+    EXPECT_EQ(blocks, first);
+    pool->recycle();
+  }
 }

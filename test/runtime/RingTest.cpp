@@ -88,7 +88,8 @@ TEST(Ring, ErrorInBFloat16DoesNotGrowWithTheRing) {
   std::vector<double> errors;
   for (int64_t ranks : {1, 2, 4, 8}) {
     Problem problem({.queries = 203, .keys = 203, .channels = 16}, DType::BF16);
-    Shape rows = splitLengths(203, ranks);
+    std::vector<int64_t> lengths = splitLengths(203, ranks);
+    Shape rows(lengths.begin(), lengths.end());
     runRing(problem.attention, rows, rows);
     errors.push_back(getError(problem.attention));
   }

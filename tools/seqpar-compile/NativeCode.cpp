@@ -85,6 +85,8 @@ static void prepareFunctions(Module &module) {
     // compile time matter, not its speed.
     if (!function.getName().starts_with("seqpar.kernel"))
       function.addFnAttr(Attribute::OptimizeForSize);
+    else // The products and the attention around a kernel use AVX-512 anyway.
+      function.addFnAttr("prefer-vector-width", "512");
     if (function.getName().starts_with("seqparEntry"))
       continue;
     // A function called "memcpy" must not catch the calls that LLVM adds.

@@ -37,6 +37,9 @@ struct Options {
   cl::opt<bool> noHoist{
       "no-hoist", cl::desc("Leave out the plan and its checks, for comparison"),
       cl::cat(category)};
+  cl::opt<bool> noPack{
+      "no-pack", cl::desc("Give each exchange its own message, for comparison"),
+      cl::cat(category)};
 };
 } // namespace
 
@@ -76,6 +79,7 @@ static LogicalResult lower(ModuleOp module, const Options &options) {
   pipeline.device = options.device == "cuda" ? Device::CUDA : Device::CPU;
   pipeline.sizes = sizes;
   pipeline.hoist = !options.noHoist;
+  pipeline.pack = !options.noPack;
   PassManager manager(module.getContext());
   buildPipeline(manager, pipeline);
   return manager.run(module);

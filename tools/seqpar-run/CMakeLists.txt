@@ -10,6 +10,7 @@ add_executable(seqpar-run
   Process.cpp
   Rank.cpp
   Report.cpp
+  TraceFile.cpp
   seqpar-run.cpp)
 target_compile_definitions(seqpar-run
   PRIVATE SEQPAR_MPIEXEC="${MPIEXEC_EXECUTABLE}")

@@ -4,6 +4,7 @@
 
 #include "Compare.h"
 #include "Report.h"
+#include "TraceFile.h"
 #include "core/Arguments.h"
 
 #include <algorithm>
@@ -32,6 +33,8 @@ private:
   Status runForward(size_t number, CallRecord &record);
   Status handleResults(size_t number, const std::vector<Tensor> &tensors);
 
+  Status saveTrace(Trace::Clock::time_point origin);
+
   /// Returns one status on all ranks, which has the failures of each.
   Status agree(const Status &own);
   void report(const Status &failure) const;
@@ -44,6 +47,7 @@ private:
   Communicator &control;
   Engine engine;
   int rank;
+  Trace trace;
   std::unique_ptr<Context> context;
   size_t entry = 0;
   /// Whether any rank is past recovery.
@@ -98,9 +102,11 @@ Status Runner::load(const std::string &artifact) {
   };
   SEQPAR_TRY(agree(prepareAlone()));
   SEQPAR_TRY(agree(engine.connect()));
-  Result<std::unique_ptr<Context>> created = Context::create(
-      std::move(*program), std::move(*weights), engine.getCommunicator(),
-      engine.getDevice(), {Seconds(options.timeout), options.checkInputs});
+  Result<std::unique_ptr<Context>> created =
+      Context::create(std::move(*program), std::move(*weights),
+                      engine.getCommunicator(), engine.getDevice(),
+                      {Seconds(options.timeout), options.checkInputs,
+                       options.trace.empty() ? nullptr : &trace});
   if (!created.failed())
     context = std::move(*created);
   return agree(created.status());
@@ -146,8 +152,24 @@ Status Runner::runForward(size_t number, CallRecord &record) {
   return agree(handleResults(number, *results));
 }
 
+/// Without "{rank}" in the name, the first rank writes the events of all that
+/// answer.
+Status Runner::saveTrace(Trace::Clock::time_point origin) {
+  std::vector<std::string> events{formatEvents(trace, rank, origin)};
+  if (!isAlone && !isHandledBy(options.trace, /*rank=*/1)) {
+    SEQPAR_LET(all, gatherText(control, getWorld(control), events.front(),
+                               Seconds(options.getSetupTimeout())));
+    events = std::move(all);
+  }
+  return isHandledBy(options.trace, rank)
+             ? writeTrace(forRank(options.trace, rank), events)
+             : success();
+}
+
 Outcome Runner::run(const std::string &artifact) {
   Status loaded = load(artifact);
+  // The ranks have just heard from each other, which lines up their clocks.
+  Trace::Clock::time_point origin = Trace::Clock::now();
   bool hasFailed = loaded.failed();
   if (hasFailed)
     report(loaded);
@@ -169,10 +191,15 @@ Outcome Runner::run(const std::string &artifact) {
   Status written;
   if (!options.report.empty() && isHandledBy(options.report, rank))
     written = writeReport(forRank(options.report, rank), calls);
-  if (written.failed())
-    printError(written.message());
+  for (const Status &status : {written, options.trace.empty() || loaded.failed()
+                                            ? success()
+                                            : saveTrace(origin)}) {
+    hasFailed |= status.failed();
+    if (status.failed())
+      printError(status.message());
+  }
   if (!isAbandoned)
-    return hasFailed || written.failed() ? Outcome::Failure : Outcome::Success;
+    return hasFailed ? Outcome::Failure : Outcome::Success;
   // The launcher ends all ranks once the first leaves, so they must have
   // had their say.
   std::ignore = agree(success());

@@ -60,6 +60,10 @@ static void describeOptions(CLI::App &app, Options &options) {
   app.add_option("--report", options.report,
                  "Where to write times and counts of collectives, as JSON")
       ->type_name("FILE");
+  app.add_option("--trace", options.trace,
+                 "Where to write each rank's kernels, exchanges and waits, for "
+                 "Perfetto")
+      ->type_name("FILE");
   app.add_option(preparedArtifactOption, options.preparedArtifact)->group("");
   app.footer("{rank} in a file name stands for the rank.\n\nExample:\n"
              "  seqpar-run forward.mlir --mesh ulysses=2 --weights model \\\n"

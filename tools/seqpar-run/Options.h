@@ -36,6 +36,7 @@ struct Options {
   int threads = 0;
   double timeout = 600;
   std::string report;
+  std::string trace;
   /// Set in the ranks that seqpar-run starts: the artifact to load.
   std::string preparedArtifact;
 };

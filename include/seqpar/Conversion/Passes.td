@@ -35,6 +35,19 @@ def LowerToRuntimePass : Pass<"seqpar-lower-to-runtime", "::mlir::ModuleOp"> {
   ];
 }
 
+def PackExchangesPass : Pass<"seqpar-pack-exchanges", "::mlir::ModuleOp"> {
+  let summary = "Internal: give neighbouring exchanges one message";
+  let description = [{
+    That joins the all-to-alls of query, key and value, and gathers of the same
+    rows. Buffers that only an attention uses become views of the message. Run it
+    between bufferization and deallocation.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::seqpar::SeqparDialect"
+  ];
+}
+
 def MatchMatmulPass : Pass<"seqpar-match-matmul", "::mlir::ModuleOp"> {
   let summary = "Internal: hand float contractions to the device's library";
   let dependentDialects = [

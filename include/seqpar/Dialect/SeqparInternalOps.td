@@ -197,6 +197,28 @@ def Seqpar_BufferAllToAllOp : Seqpar_BufferTwoDimOp<"all_to_all">;
 def Seqpar_BufferKeyHeadsAllToAllOp
     : Seqpar_BufferTwoDimOp<"key_heads_all_to_all">;
 
+def Seqpar_BufferPackedExchangeOp : Seqpar_BufferOp<"packed_exchange", [
+    AttrSizedOperandSegments, Seqpar_Collective]> {
+  let summary = "Internal: several exchanges in one message to each rank";
+  let description = [{
+    Without `splitLengths` they are all-gathers. `seqparPackedExchange` gives
+    the order of a message, which follows from `outerDim`.
+  }];
+  let arguments = (ins Arg<Variadic<Seqpar_Buffer>, "", [MemRead]>:$inputs,
+                       Arg<Variadic<Seqpar_Buffer>, "", [MemWrite]>:$outputs,
+                       Seqpar_AxesAttr:$group, Seqpar_Dim:$splitDim,
+                       Variadic<Seqpar_LengthsType>:$splitLengths,
+                       DenseBoolArrayAttr:$keyHeads, Seqpar_Dim:$concatDim,
+                       Variadic<Seqpar_LengthsType>:$concatLengths,
+                       Seqpar_Dim:$outerDim);
+  let assemblyFormat = [{
+    `(` $inputs `:` type($inputs) `)` `to` `(` $outputs `:` type($outputs) `)`
+    (`split` $splitLengths^ `:` qualified(type($splitLengths)))?
+    `concat` $concatLengths attr-dict `:` qualified(type($concatLengths))
+  }];
+  let hasVerifier = 1;
+}
+
 def Seqpar_BufferAllReduceOp : Seqpar_BufferOp<"all_reduce",
     [Seqpar_Collective, AllElementTypesMatch<["input", "output"]>]> {
   let arguments = (ins Seqpar_Reduction:$reduction, Seqpar_Input:$input,
@@ -237,13 +259,15 @@ def Seqpar_BufferMatmulOp : Seqpar_BufferOp<"matmul"> {
   let summary = "Internal: a product that the device's library computes";
   let description = [{
     `output[b, m, n] += lhs[b, m, k] * rhs[b, k, n]`, where b stands for
-    `batchRank` dimensions, k for `depthRank`, and m and n for the rest.
+    `batchRank` dimensions, k for `depthRank`, and m and n for the rest. With
+    `overwrites`, the sum starts from zero.
   }];
   defvar floats = MemRefOf<[F32, BF16, F16]>;
   let arguments = (ins Arg<floats, "", [MemRead]>:$lhs,
                        Arg<floats, "", [MemRead]>:$rhs,
                        Arg<floats, "", [MemRead, MemWrite]>:$output,
-                       Seqpar_Dim:$batchRank, Seqpar_Dim:$depthRank);
+                       Seqpar_Dim:$batchRank, Seqpar_Dim:$depthRank,
+                       UnitAttr:$overwrites);
   let hasVerifier = 1;
 }
 

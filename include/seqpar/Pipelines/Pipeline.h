@@ -22,6 +22,10 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
   Option<bool> hoist{*this, "hoist",
                      llvm::cl::desc("Replace gathers of lengths with plans"),
                      llvm::cl::init(true)};
+  Option<bool> pack{
+      *this, "pack",
+      llvm::cl::desc("After hoisting, give neighbouring exchanges one message"),
+      llvm::cl::init(true)};
 };
 
 /// Adds all of the lowering to a pass manager on modules.

@@ -127,7 +127,22 @@ def InsertChecksPass : Pass<"seqpar-insert-checks", "::mlir::ModuleOp"> {
 }
 
 def FuseElementwisePass : Pass<"seqpar-fuse-elementwise", "::mlir::ModuleOp"> {
-  let summary = "Internal: fuse linalg ops where that repeats no work";
+  let summary = "Internal: fuse linalg ops where that repeats little work";
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def GroupExchangesPass : Pass<"seqpar-group-exchanges", "::mlir::ModuleOp"> {
+  let summary = "Internal: put exchanges that can share a message side by side";
+}
+
+def ChooseDestinationsPass
+    : Pass<"seqpar-choose-destinations", "::mlir::ModuleOp"> {
+  let summary = "Internal: spare bufferization the copies of fills and joins";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"
+  ];
 }
 
 def ProtectArgumentsPass

@@ -109,11 +109,13 @@ public:
   }
 
   Values lower(BufferMatmulOp matmul) {
-    return call("seqparMatmul", {getSite(), getView(0), getView(1), getView(2),
-                                 getWord(matmul.getBatchRank()),
-                                 getWord(matmul.getDepthRank())});
+    return call(matmul.getOverwrites() ? "seqparProduct" : "seqparMatmul",
+                {getSite(), getView(0), getView(1), getView(2),
+                 getWord(matmul.getBatchRank()),
+                 getWord(matmul.getDepthRank())});
   }
 
+  Values lower(BufferPackedExchangeOp packed);
   Values lower(BufferAttentionOp attention);
   Values lower(BufferRingAttentionOp ring);
   Values lower(BufferParameterOp parameter);
@@ -254,6 +256,24 @@ Values OpLowering::lower(MapLengthsOp map) {
   return {list};
 }
 
+Values OpLowering::lower(BufferPackedExchangeOp packed) {
+  bool isGather = packed.getSplitLengths().empty();
+  Values parts;
+  for (auto [i, isKeyHeads] : llvm::enumerate(packed.getKeyHeads()))
+    parts.append(
+        {builder.describe(packed.getInputs()[i]),
+         builder.describe(packed.getOutputs()[i]),
+         isGather ? LLVM::ZeroOp::create(builder, builder.getPointerType())
+                  : builder.toLLVM(packed.getSplitLengths()[i]),
+         builder.toLLVM(packed.getConcatLengths()[i]), getWord(isKeyHeads)});
+  return call(
+      "seqparPackedExchange",
+      {builder.getSite(isGather ? "seqpar.all_gather" : "seqpar.all_to_all"),
+       getGroup(), getWord(packed.getInputs().size()), builder.spill(parts),
+       getWord(packed.getSplitDim()), getWord(packed.getConcatDim()),
+       getWord(packed.getOuterDim())});
+}
+
 /// Returns the arguments of `seqparMaskedAttention`.
 template <typename AttentionOp>
 Values OpLowering::getAttentionArguments(AttentionOp attention) {
@@ -346,8 +366,9 @@ Values OpLowering::lower(LaunchOp launch) {
   func::FuncOp adapter = getKernelAdapter(launch);
   Value kernel = func::ConstantOp::create(builder, adapter.getFunctionType(),
                                           adapter.getName());
-  return call("seqparParallelFor", {kernel, launch.getCount(), launch.getCost(),
-                                    builder.spill(launch.getCaptures())});
+  return call("seqparRunKernel",
+              {builder.getSite(), kernel, launch.getCount(), launch.getCost(),
+               builder.spill(launch.getCaptures())});
 }
 
 /// Whether the runtime's views and allocations can stand for `type`.
@@ -375,18 +396,20 @@ LogicalResult seqpar::lowerOp(RuntimeBuilder &builder, Operation *op) {
             CheckEvenOp, TotalLengthOp, PlanOp, MapLengthsOp, RegroupLengthsOp,
             CheckEqualOp, CheckOp, GuardOp, OverwriteOp, BufferSplitOp,
             BufferAllGatherOp, BufferAllToAllOp, BufferAllReduceOp,
-            BufferMatmulOp, BufferAttentionOp, BufferKeyHeadsAllToAllOp,
-            BufferRingAttentionOp, BufferParameterOp, LaunchOp, memref::AllocOp,
-            memref::DeallocOp, memref::CopyOp>([&](auto typed) {
-        if (failed(verifyBuffers(op)))
-          return failure();
-        builder.setInsertionPoint(op);
-        builder.setLoc(op->getLoc());
-        Values results = OpLowering(builder, op).lower(typed);
-        for (auto [old, result] : llvm::zip_equal(op->getResults(), results))
-          old.replaceAllUsesWith(builder.fromLLVM(result, old.getType()));
-        op->erase();
-        return success();
-      })
+            BufferPackedExchangeOp, BufferMatmulOp, BufferAttentionOp,
+            BufferKeyHeadsAllToAllOp, BufferRingAttentionOp, BufferParameterOp,
+            LaunchOp, memref::AllocOp, memref::DeallocOp, memref::CopyOp>(
+          [&](auto typed) {
+            if (failed(verifyBuffers(op)))
+              return failure();
+            builder.setInsertionPoint(op);
+            builder.setLoc(op->getLoc());
+            Values results = OpLowering(builder, op).lower(typed);
+            for (auto [old, result] :
+                 llvm::zip_equal(op->getResults(), results))
+              old.replaceAllUsesWith(builder.fromLLVM(result, old.getType()));
+            op->erase();
+            return success();
+          })
       .Default([](Operation *) { return success(); });
 }

@@ -22,7 +22,7 @@ Sharding::Sharding(LengthAnalysis &lengths,
   propagateForwards(body);
   for (Operation *op : findOpsPastTheGathers(body, *this))
     apply(op, std::nullopt);
-  body.walk<WalkOrder::PostOrder, ReverseIterator>(
+  body.getParentOp()->walk<WalkOrder::PostOrder, ReverseIterator>(
       [&](Operation *op) { propagateBackwards(op); });
 }
 
@@ -50,7 +50,9 @@ bool Sharding::mustSplitInPlace(OpOperand &use) const {
   for (Operation *op = use.getOwner();
        op->getParentRegion() != use.get().getParentRegion();
        op = op->getParentOp())
-    if (!isa<LoopLikeOpInterface>(op->getParentOp()))
+    if (LengthExpr runs = frame.conditions.lookup(op->getBlock());
+        !isa<scf::ForOp>(op->getParentOp()) || !runs || !runs->isConstant() ||
+        runs->constant == 0)
       return true;
   return false;
 }

@@ -37,7 +37,7 @@ public:
   static bool readsSize(mlir::OpOperand &use);
 
   /// Whether the split for `use` must stay with it. It checks the length, so it
-  /// may leave a branch only if that cannot fail.
+  /// may leave a branch, or a loop that may not run, only if that cannot fail.
   bool mustSplitInPlace(mlir::OpOperand &use) const;
 
   /// For a sharded slice, the segments of its source that come before it.

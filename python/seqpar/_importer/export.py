@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import sympy
 import torch
+from torch.export import Dim
 from torch.fx import Node
 from torch.fx.node import map_arg
 
@@ -63,7 +65,9 @@ class Graph:
     """By their names in the checkpoint."""
     constants: dict[Node, torch.Tensor]
     conditions: list[Any]
-    """What the trace assumed of the sizes."""
+    """What the model needs of the sizes."""
+    guards: list[Any]
+    """All that the trace assumed of them."""
 
 
 def computes_tensors(node: Node) -> bool:
@@ -85,24 +89,41 @@ def is_supported(node: Node) -> bool:
     return node.target is operator.getitem or str(node.target) in EMITTERS
 
 
-def get_conditions(arguments: Sequence[Node]) -> list[Any]:
+def skip_conversions(nodes: Sequence[Node]) -> None:
+    """Blocks would seem to hand on a tensor that each converts to its own dtype."""
+    for node in nodes:
+        if str(node.target).startswith(
+            ("aten.to.", "aten.type_as.", "aten.alias.", "aten.contiguous.")
+        ):
+            source = node.all_input_nodes[0]
+            if source.meta["val"].dtype == node.meta["val"].dtype:
+                node.replace_all_uses_with(source)
+                node.graph.erase_node(node)
+
+
+def get_conditions(arguments: Sequence[Node]) -> tuple[list[Any], list[Any]]:
+    """Returns those that the module checks, and all of them."""
     sizes = [size for it in arguments for size in it.meta["val"].shape]
     symbolic = [it for it in sizes if isinstance(it, torch.SymInt)]
     if not symbolic:
-        return []
+        return [], []
     environment = symbolic[0].node.shape_env
-    inside_torch = str(Path(torch.__file__).parent)
-    conditions = []
-    for guard in environment.guards:
-        # PyTorch itself asks whether sizes differ only to learn of strides and of
-        # broadcasts. Neither answer changes what we compute.
-        place = getattr(guard.sloc.framework_loc, "filename", inside_torch)
-        if not (guard.expr.has(sympy.Ne) and place.startswith(inside_torch)):
-            conditions.append(guard.expr)
-    for asserts in environment.deferred_runtime_asserts.values():
-        conditions += [it.expr for it in asserts]
-    replaced = dict.fromkeys(environment.replace(it) for it in conditions)
-    return [it for it in replaced if it is not sympy.true]
+
+    def is_incidental(guard: Any) -> bool:
+        # PyTorch itself asks whether sizes differ to learn of strides and broadcasts.
+        # A module that insisted on the answers would refuse a batch of one.
+        place = Path(getattr(guard.sloc.framework_loc, "filename", torch.__file__))
+        return guard.expr.has(sympy.Ne) and Path(torch.__file__).parent in place.parents
+
+    def collect(guards: Sequence[Any]) -> list[Any]:
+        asserts = chain(*environment.deferred_runtime_asserts.values())
+        replaced = dict.fromkeys(
+            environment.replace(it.expr) for it in [*guards, *asserts]
+        )
+        return [it for it in replaced if it is not sympy.true]
+
+    needed = [it for it in environment.guards if not is_incidental(it)]
+    return collect(needed), collect(environment.guards)
 
 
 def export(
@@ -119,7 +140,9 @@ def export(
         torch.empty(it.shape, dtype=it.dtype, device=it.device)
         for it in tensors.values()
     )
-    dynamic = [[torch.export.Dim.AUTO] * it.ndim for it in examples]
+    dynamic = [
+        [Dim.AUTO if size > 1 else Dim.STATIC for size in it.shape] for it in examples
+    ]
     try:
         with torch.no_grad():
             program = torch.export.export(
@@ -146,6 +169,7 @@ def export(
         )
     result_names, result_structure = notes[-1]
     names = [f"result{it}" if it[:1] in "0123456789" else it for it in result_names]
+    skip_conversions(list(program.graph.nodes))
     nodes = list(program.graph.nodes)
     graph = Graph(
         [it for it in nodes if computes_tensors(it)],
@@ -154,6 +178,7 @@ def export(
         result_structure,
         {},
         {},
+        [],
         [],
     )
     argument_names = iter(tensors)
@@ -165,5 +190,5 @@ def export(
             graph.parameters[node] = name
         else:
             graph.constants[node] = buffers.get(name, program.constants[port.target])
-    graph.conditions = get_conditions(list(graph.arguments.values()))
+    graph.conditions, graph.guards = get_conditions(list(graph.arguments.values()))
     return graph

@@ -28,7 +28,7 @@ DTYPES = {
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, RecursionError, ValueError) as error:
         raise Error(f"cannot read '{path}': {error}") from None
 
 
@@ -62,12 +62,16 @@ def read_checkpoint(folder: Path) -> dict[str, torch.Tensor]:
             try:
                 shards = set(map(str, read_json(files[0])["weight_map"].values()))
             except (AttributeError, KeyError, TypeError):
-                raise Error(f"'{files[0]}' has no 'weight_map'") from None
+                shards = set()
+            if not shards:
+                raise Error(f"'{files[0]}' has no 'weight_map'")
             files = [folder / it for it in sorted(shards)]
         if files:
             return {
                 name: it for file in files for name, it in read_header(file).items()
             }
+    if others := [*folder.glob("*.bin"), *folder.glob("*.gguf")]:
+        raise Error(f"'{others[0]}' is not supported; convert it to safetensors")
     return {}
 
 
@@ -87,7 +91,7 @@ def build_model(folder: Path) -> Any:
     try:
         with accelerate.init_empty_weights(include_buffers=False):
             return create.from_config(config).eval()
-    except (TypeError, ValueError, RuntimeError) as error:
+    except Exception as error:
         raise Error(
             f"diffusers cannot build a model from '{folder}/config.json': {error}"
         ) from None
@@ -111,6 +115,8 @@ def choose_weights(
                 f"'{name}' has the shape {list(stored[name].shape)} in the checkpoint, "
                 f"but {list(tensor.shape)} by config.json"
             )
+        if stored and stored[name].is_floating_point() != tensor.is_floating_point():
+            raise Error(f"'{name}' has the unsupported dtype {stored[name].dtype}")
         converts = (
             dtype and tensor.is_floating_point() and not exempt & set(name.split("."))
         )
@@ -128,7 +134,10 @@ def import_folder(
     name = type(model).__name__
     if not example and name not in EXAMPLES:
         raise Error(f"the arguments of {name} are not known; give them with --example")
-    tensors = read_header(example) if example else EXAMPLES[name](model)
+    try:
+        tensors = read_header(example) if example else EXAMPLES[name](model)
+    except (TypeError, ValueError) as error:
+        raise Error(f"'{folder}/config.json' gives no working model: {error}") from None
     try:
         arguments = name_arguments(model, (), tensors)
     except TypeError as error:

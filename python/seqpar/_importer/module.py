@@ -1,5 +1,6 @@
 """Writes a whole module for a model."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,14 +23,17 @@ def find_sequence(graph: Graph) -> dict[str, int]:
         for it in reversed(graph.nodes)
         if "scaled_dot_product_attention" in str(it.target)
     ]
-    dynamic = [it for it in rows if not isinstance(get_size(it), int)]
-    if not dynamic:
+    if not rows:
         return {}
-    symbols = get_size(max(dynamic, key=lambda it: it.node.hint)).free_symbols
+    dynamic = [it for it in rows if not isinstance(get_size(it), int)]
+    if dynamic:
+        parts = get_size(max(dynamic, key=lambda it: it.node.hint)).free_symbols
+    else:
+        parts = {max(map(get_size, rows))}
     sequence = {}
     for name, node in graph.arguments.items():
         shape = Spec.of(node.meta["val"]).shape
-        if dims := [dim for dim, size in enumerate(shape) if size in symbols]:
+        if dims := [dim for dim, size in enumerate(shape) if size in parts]:
             sequence[name] = dims[-1]
     return sequence
 
@@ -58,10 +62,22 @@ def write_size_checks(entry: FunctionWriter) -> None:
         b.require(condition, f"the model needs {f' {relation} '.join(sides)}")
 
 
-def write_module(graph: Graph, sequence: Mapping[str, int] | None) -> str:
-    sequence = find_sequence(graph) if sequence is None else sequence
+def write_module(graph: Graph, given: Mapping[str, int] | None) -> str:
+    sequence = find_sequence(graph) if given is None else given
+    if given is None and not sequence:
+        warnings.warn(
+            "no argument is known to give the rows of a fused attention, so every "
+            "rank computes all of the model; name one with 'sequence'",
+            stacklevel=1,
+        )
     if unknown := sequence.keys() - graph.arguments.keys():
         raise Error(f"the sequence names '{min(unknown)}', which is no tensor argument")
+    for name, dim in sequence.items():
+        rank = graph.arguments[name].meta["val"].ndim
+        if not -rank <= dim < rank:
+            raise Error(
+                f"the sequence is dimension {dim} of '{name}', which has {rank}"
+            )
     if not graph.results:
         raise Error("the model returns no tensor")
     entry = FunctionWriter(graph)

@@ -17,7 +17,7 @@ from seqpar._importer.builder import (
     name_loops,
 )
 from seqpar._importer.scalars import Scalar
-from seqpar._importer.sizes import Size, get_size, is_static, sample
+from seqpar._importer.sizes import Size, get_size, sample
 from seqpar._importer.table import emits
 
 
@@ -46,6 +46,8 @@ def reshape(b: Builder, out: Spec, x: Tensor, *_: Any) -> Tensor:
     """Joins and splits as few dimensions as it can, so that rows stay rows."""
     if x.shape == out.shape:
         return x
+    if 0 in out.shape:
+        return b.empty(out)
     x = b.arrange(x)
     runs = group_dims(x.shape, out.shape) if x.rank and out.rank else []
     if len(runs) != x.rank:
@@ -110,15 +112,18 @@ def take(
     return Tensor(name, part, x.order)
 
 
+def count_from_front(index: Size, length: Size) -> Size:
+    """A negative index counts from the back. The sign of a difference is not known."""
+    index = sympy.sympify(index)
+    if index.is_nonnegative or index.is_negative:
+        return get_size(index + length if index.is_negative else index)
+    return index - sympy.Max(sympy.Min(index, 0), -1) * length
+
+
 def find_start(start: Size | None, length: Size) -> Size:
-    """Counts from the front, as Python does for a slice."""
-    if start is None or sample(start) >= 0:
+    if start is None or sympy.sympify(start).is_nonnegative:
         return start or 0
-    return (
-        max(start + length, 0)
-        if is_static(start + length)
-        else sympy.Max(start + length, 0)
-    )
+    return get_size(sympy.Max(count_from_front(start, length), 0))
 
 
 @emits("slice.Tensor")
@@ -130,7 +135,7 @@ def slice_along(
 
 @emits("select.int")
 def select(b: Builder, out: Spec, x: Tensor, dim: int, index: Size) -> Tensor:
-    offset = index + x.shape[dim] if sample(index) < 0 else index
+    offset = count_from_front(index, x.shape[dim])
     return reshape(b, out, take(b, x, dim, offset, 1))
 
 
@@ -203,8 +208,11 @@ def stack(b: Builder, out: Spec, parts: Sequence[Tensor], dim: int) -> Tensor:
 def pad(
     b: Builder, out: Spec, x: Tensor, amounts: Sequence[Size], value: Any
 ) -> Tensor:
-    if any(sample(it) < 0 for it in amounts):
-        raise UnsupportedError("negative padding")
+    for amount in map(sympy.sympify, amounts):
+        if amount.is_negative:
+            raise UnsupportedError("negative padding")
+        if not amount.is_nonnegative:
+            b.require(amount >= 0, "negative padding is not supported")
     for back, (low, high) in enumerate(zip(amounts[::2], amounts[1::2], strict=True)):
         dim = x.rank - 1 - back
         if (low, high) != (0, 0):

@@ -163,6 +163,27 @@ SeqparStatus seqparKeyHeadsAllToAll(
     const SeqparTensor *input, const SeqparTensor *output, int64_t splitDim,
     SeqparLengths queryHeads, int64_t concatDim, SeqparLengths concatLengths);
 
+/// One of the exchanges that share a message. All have one dtype.
+typedef struct SeqparExchangePart {
+  const SeqparTensor *input;
+  const SeqparTensor *output;
+  /// Null for an all-gather.
+  SeqparLengths splitLengths;
+  SeqparLengths concatLengths;
+  /// Whether `splitLengths` are of the query heads, as for
+  /// `seqparKeyHeadsAllToAll`.
+  int64_t isKeyHeads;
+} SeqparExchangePart;
+
+/// A message has the parts' pieces with `outerDim` first. If they are equally
+/// long along that, they take turns at each place. Views that lie in memory as
+/// their message does are sent or received in place.
+SeqparStatus seqparPackedExchange(SeqparForward *forward, SeqparSite site,
+                                  SeqparGroup group, int64_t count,
+                                  const SeqparExchangePart *parts,
+                                  int64_t splitDim, int64_t concatDim,
+                                  int64_t outerDim);
+
 enum { SeqparReduceSum, SeqparReduceMax, SeqparReduceMin };
 
 SeqparStatus seqparAllReduce(SeqparForward *forward, SeqparSite site,
@@ -183,7 +204,17 @@ SeqparStatus seqparMatmul(SeqparForward *forward, SeqparSite site,
                           const SeqparTensor *output, int64_t batchRank,
                           int64_t depthRank);
 
+/// As `seqparMatmul`, but the sum starts from zero.
+SeqparStatus seqparProduct(SeqparForward *forward, SeqparSite site,
+                           const SeqparTensor *lhs, const SeqparTensor *rhs,
+                           const SeqparTensor *output, int64_t batchRank,
+                           int64_t depthRank);
+
 /// Runs `count` iterations of `kernel`, each of about `cost` scalar operations.
+SeqparStatus seqparRunKernel(SeqparForward *forward, SeqparSite site,
+                             SeqparKernel kernel, int64_t count, int64_t cost,
+                             const void *captures);
+/// The same without a site.
 SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
                                int64_t count, int64_t cost,
                                const void *captures);

@@ -48,7 +48,7 @@ TEST(Nccl, WorksOnTheCommunicatorAndStreamOfTheCaller) {
     EXPECT_EQ(ranks->getRank(), meeting.rank);
     EXPECT_EQ(
         orExit(ranks->allGather(getWorld(*ranks), Shape{7}, meeting.timeout)),
-        Shape(meeting.numRanks, 7));
+        std::vector<int64_t>(meeting.numRanks, 7));
     EXPECT_THAT(ranks->shareFaults(meeting.timeout), Succeeds());
     EXPECT_THAT(backend->getDevice().synchronize(), Succeeds());
     ranks->abort("which must leave the caller's communicator alone");

@@ -100,7 +100,8 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
       for (int64_t depth = 0; depth < k; ++depth)
         sum += a.read(which, row, depth) * b.read(which, depth, column);
       writeFloat(c.data, c.locate(which, row, column), c.type,
-                 ofProduct * sum + ofOld * c.read(which, row, column));
+                 ofProduct * sum +
+                     (ofOld == 0 ? 0 : ofOld * c.read(which, row, column)));
     }
   });
   return CUBLAS_STATUS_SUCCESS;

@@ -52,10 +52,10 @@ TEST_F(Ranks, GatherWordsInTheOrderOfEachGroup) {
 
   for (const Group &group : {world, half}) {
     for (int64_t count : {1, 10000}) {
-      Shape expected;
+      std::vector<int64_t> expected;
       for (int member : group.ranks)
         expected.insert(expected.end(), count, member);
-      Result<Shape> gathered =
+      Result<std::vector<int64_t>> gathered =
           ranks.allGather(group, Shape(count, place), patience);
       ASSERT_THAT(gathered, Succeeds());
       EXPECT_TRUE(*gathered == expected) << group.name;

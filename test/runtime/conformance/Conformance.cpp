@@ -92,11 +92,11 @@ public:
     return mirrors.fetch(output);
   }
 
-  Status matmul(const Tensor &lhs, const Tensor &rhs,
-                const Tensor &output) override {
+  Status matmul(const Tensor &lhs, const Tensor &rhs, const Tensor &output,
+                Writing writing) override {
     Mirrors mirrors(*device);
     SEQPAR_TRY(device->matmul(mirrors.add(lhs), mirrors.add(rhs),
-                              mirrors.add(output)));
+                              mirrors.add(output), writing));
     return mirrors.fetch(output);
   }
 
@@ -116,7 +116,7 @@ public:
   }
 
   void parallelFor(int64_t count, int64_t cost,
-                   const std::function<void(int64_t, int64_t)> &body) override {
+                   absl::FunctionRef<void(int64_t, int64_t)> body) override {
     device->parallelFor(count, cost, body);
   }
 

@@ -99,15 +99,16 @@ TEST(Reduce, IntegersWrapAndTruthValuesDoNot) {
 
 /// Checks output[b, m, m2, n] += lhs[b, m, m2, k] * rhs[b, k, n].
 static void checkProduct(Device &device, const Tensor &lhs, const Tensor &rhs,
-                         const Tensor &output, double tolerance) {
+                         const Tensor &output, double tolerance,
+                         Writing writing = Writing::Add) {
   std::vector<double> expected;
   forEachIndex(output.sizes, [&](const Shape &at) {
-    double sum = get(output, at);
+    double sum = writing == Writing::Add ? get(output, at) : 0;
     for (int64_t k = 0; k < rhs.sizes[1]; ++k)
       sum += get(lhs, {at[0], at[1], at[2], k}) * get(rhs, {at[0], k, at[3]});
     expected.push_back(sum);
   });
-  ASSERT_THAT(contract(device, lhs, rhs, output, 1, 1), Succeeds());
+  ASSERT_THAT(contract(device, lhs, rhs, output, 1, 1, writing), Succeeds());
   EXPECT_THAT(getAll(output), Pointwise(DoubleNear(tolerance), expected));
 }
 
@@ -132,9 +133,11 @@ TEST(Matmul, TakesSizesOfZeroAndOne) {
   auto device = viewFromHost(openDevice());
   forEachIndex({3, 3, 3}, [&](const Shape &mkn) {
     SCOPED_TRACE(formatShape(mkn));
-    checkProduct(*device, makeRandom(DType::F32, {1, 1, mkn[0], mkn[1]}, 1),
-                 makeRandom(DType::F32, {1, mkn[1], mkn[2]}, 2),
-                 makeRandom(DType::F32, {1, 1, mkn[0], mkn[2]}, 3), 1e-6);
+    for (Writing writing : {Writing::Add, Writing::Overwrite})
+      checkProduct(*device, makeRandom(DType::F32, {1, 1, mkn[0], mkn[1]}, 1),
+                   makeRandom(DType::F32, {1, mkn[1], mkn[2]}, 2),
+                   makeRandom(DType::F32, {1, 1, mkn[0], mkn[2]}, 3), 1e-6,
+                   writing);
   });
 }
 
@@ -144,6 +147,16 @@ TEST(Matmul, SumsNarrowOperandsInF32) {
     checkProduct(*device, makeRandom(dtype, {1, 2, 3, 500}, 1),
                  makeRandom(dtype, {1, 500, 7}, 2),
                  makeRandom(DType::F32, {1, 2, 3, 7}, 3), 1e-4);
+}
+
+TEST(Matmul, TakesLargeBFloat16WeightsEitherWay) {
+  auto device = viewFromHost(openDevice());
+  OwnedTensor rows = makeRandom(DType::BF16, {1, 1, 5, 301}, 1);
+  OwnedTensor stored = makeRandom(DType::BF16, {1, 301, 301}, 2);
+  for (Writing writing : {Writing::Add, Writing::Overwrite})
+    for (size_t swapped : {1, 2})
+      checkProduct(*device, rows, swapDims(stored, 1, swapped),
+                   makeRandom(DType::F32, {1, 1, 5, 301}, 3), 2e-4, writing);
 }
 
 TEST(Matmul, TakesAnyMixOfDTypes) {

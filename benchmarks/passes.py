@@ -12,7 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from support import TOOLS
+
 PASSES = ("CheckCollectivesPass", "HoistLengthsPass")
 SIZES = (2_000, 20_000)
 TURNS = 5
@@ -54,7 +55,7 @@ def write_module(block: str, count: int) -> str:
 def time_passes(module: Path) -> float:
     report = subprocess.run(
         [
-            ROOT / "build" / "bin" / "seqpar-opt",
+            TOOLS / "seqpar-opt",
             module,
             "--seqpar-check-collectives",
             "--seqpar-hoist-lengths",

@@ -5,9 +5,7 @@ if memory grows faster than linearly.
 """
 
 import argparse
-import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from itertools import pairwise
@@ -15,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
+from support import compile_module, measure_peak, run
 
 MODULE = """
 !t = tensor<1x?x?x128xf32>
@@ -39,19 +38,14 @@ ROWS = [4096, 10240, 20480, 40960]
 
 
 class Bench:
-    def __init__(self, tools: Path, folder: Path) -> None:
-        self.tools = tools
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.files = [f"--input={folder / 'input'}"]
 
     def compile(self, mask: str, mesh: str) -> Path:
-        folder = Path(tempfile.mkdtemp(dir=self.folder))
-        module, artifact = folder / "attention.mlir", folder / "attention.so"
-        module.write_text(MODULE.replace("MASK", mask))
-        subprocess.run(
-            [self.tools / "seqpar-compile", module, "-o", artifact, "--mesh", mesh],
-            check=True,
+        return compile_module(
+            self.folder, MODULE.replace("MASK", mask), f"--mesh={mesh}"
         )
-        return artifact
 
     def write_input(self, rows: int, heads: int) -> None:
         """Every rank reads these rows as its own."""
@@ -64,31 +58,13 @@ class Bench:
             self.folder / "input",
         )
 
-    def get_command(self, artifact: Path) -> list[str | Path]:
-        return [self.tools / "seqpar-run", artifact, "--input", self.folder / "input"]
-
-    def time(self, artifact: Path) -> float:
-        report = self.folder / "report.json"
-        options = ["--repeat=3", "--threads=1", f"--report={report}"]
-        subprocess.run([*self.get_command(artifact), *options], check=True)
-        return float(json.loads(report.read_text())["calls"][0]["seconds"])
-
-    def measure_peak(self, artifact: Path) -> float:
-        """The resident MiB of the largest process of a run, mapped input included."""
-        # A child starts with the peak of its parent, so a small one comes between.
-        script = (
-            "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]);"
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-        command = [sys.executable, "-c", script, *self.get_command(artifact)]
-        return int(subprocess.check_output(command)) / 1024
-
 
 def compare_masks(bench: Bench, turns: int) -> bool:
     bench.write_input(rows=4096, heads=1)
     artifacts = {name: bench.compile(mask, "ring=1") for name, mask in MASKS.items()}
     times = [
-        {name: bench.time(it) for name, it in artifacts.items()} for _ in range(turns)
+        {name: run(it, bench.files, 3)["seconds"] for name, it in artifacts.items()}
+        for _ in range(turns)
     ]
     print(f"Time against no mask: 4,096 rows, one rank and thread, {turns} turns")
     medians = {}
@@ -98,7 +74,7 @@ def compare_masks(bench: Bench, turns: int) -> bool:
         print(
             f"{name:>28}: {medians[name]:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
         )
-    return medians["causal"] <= 0.6
+    return bool(medians["causal"] <= 0.6)
 
 
 def compare_memory(bench: Bench) -> bool:
@@ -109,7 +85,7 @@ def compare_memory(bench: Bench) -> bool:
         peaks = []
         for rows in ROWS:
             bench.write_input(rows // ranks, heads=4)
-            peaks.append(bench.measure_peak(artifact))
+            peaks.append(measure_peak(artifact, bench.files))
         slopes = [
             1024 * (after - before) / (more - fewer)
             for (fewer, before), (more, after) in pairwise(
@@ -130,12 +106,9 @@ def compare_memory(bench: Bench) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=21)
-    parser.add_argument(
-        "--tools", type=Path, default=Path(__file__).parents[1] / "build" / "bin"
-    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.tools, Path(folder))
+        bench = Bench(Path(folder))
         results = [compare_masks(bench, options.turns), compare_memory(bench)]
     return 0 if all(results) else 1
 

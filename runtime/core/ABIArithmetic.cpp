@@ -1,0 +1,71 @@
+//===- ABIArithmetic.cpp - Copies, products and kernels in the ABI --------===//
+
+#include "core/ABISupport.h"
+#include "core/Arithmetic.h"
+
+#include <atomic>
+
+using namespace seqpar::runtime;
+
+SeqparStatus seqparCopy(SeqparForward *forward, SeqparSite site,
+                        const SeqparTensor *source,
+                        const SeqparTensor *target) {
+  return traced(forward, Activity::Copy, site, [&](Forward &state) {
+    SEQPAR_LET(from, getView(source));
+    SEQPAR_LET(to, getView(target));
+    if (from.sizes != to.sizes)
+      return failure("cannot copy ", formatShape(from.sizes), " into ",
+                     formatShape(to.sizes));
+    return state.getDevice().copy(from, to);
+  });
+}
+
+static SeqparStatus multiply(SeqparForward *forward, SeqparSite site,
+                             const SeqparTensor *lhs, const SeqparTensor *rhs,
+                             const SeqparTensor *output, int64_t batchRank,
+                             int64_t depthRank, Writing writing) {
+  return traced(forward, Activity::Matmul, site, [&](Forward &state) {
+    SEQPAR_LET(a, getView(lhs));
+    SEQPAR_LET(b, getView(rhs));
+    SEQPAR_LET(c, getView(output));
+    return contract(state.getDevice(), a, b, c, batchRank, depthRank, writing);
+  });
+}
+
+SeqparStatus seqparMatmul(SeqparForward *forward, SeqparSite site,
+                          const SeqparTensor *lhs, const SeqparTensor *rhs,
+                          const SeqparTensor *output, int64_t batchRank,
+                          int64_t depthRank) {
+  return multiply(forward, site, lhs, rhs, output, batchRank, depthRank,
+                  Writing::Add);
+}
+
+SeqparStatus seqparProduct(SeqparForward *forward, SeqparSite site,
+                           const SeqparTensor *lhs, const SeqparTensor *rhs,
+                           const SeqparTensor *output, int64_t batchRank,
+                           int64_t depthRank) {
+  return multiply(forward, site, lhs, rhs, output, batchRank, depthRank,
+                  Writing::Overwrite);
+}
+
+SeqparStatus seqparRunKernel(SeqparForward *forward, SeqparSite site,
+                             SeqparKernel kernel, int64_t count, int64_t cost,
+                             const void *captures) {
+  std::atomic<bool> hasFailed = false;
+  SeqparStatus status =
+      traced(forward, Activity::Kernel, site, [&](Forward &state) {
+        state.getDevice().parallelFor(
+            count, cost, [&](int64_t begin, int64_t end) {
+              if (kernel(forward, begin, end, captures) != SeqparSuccess)
+                hasFailed = true;
+            });
+        return success();
+      });
+  return hasFailed ? SeqparFailure : status;
+}
+
+SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
+                               int64_t count, int64_t cost,
+                               const void *captures) {
+  return seqparRunKernel(forward, nullptr, kernel, count, cost, captures);
+}
