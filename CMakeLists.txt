@@ -15,7 +15,6 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -25,6 +24,11 @@ if(SEQPAR_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+add_library(SeqparVersion INTERFACE)
+target_compile_definitions(SeqparVersion
+  INTERFACE SEQPAR_VERSION="${PROJECT_VERSION}")
+
+include(cmake/SeqparInstall.cmake)
 include(cmake/SeqparCUDA.cmake)
 add_subdirectory(runtime)
 

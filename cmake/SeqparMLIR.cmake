@@ -1,20 +1,6 @@
-# Finds MLIR 22, and defines seqpar_add_library for the compiler's libraries.
+# Defines seqpar_add_library for the compiler's libraries.
 
-# MLIR's package has no version file, so LLVM's decides. The hint is where
-# Debian and Ubuntu put both.
-if(NOT MLIR_DIR)
-  find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-endif()
-find_package(MLIR REQUIRED CONFIG HINTS ${LLVM_INSTALL_PREFIX})
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR
-    "seqpar needs MLIR 22, but ${MLIR_DIR} is ${LLVM_PACKAGE_VERSION}")
-endif()
-if(NOT TARGET MLIR OR NOT TARGET LLVM)
-  message(FATAL_ERROR "seqpar needs libMLIR and libLLVM: build LLVM with "
-    "-DLLVM_BUILD_LLVM_DYLIB=ON -DLLVM_LINK_LLVM_DYLIB=ON")
-endif()
-
+include(cmake/SeqparFindMLIR.cmake)
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
 include(AddLLVM)
@@ -23,13 +9,33 @@ include(AddMLIR)
 # MLIR's own helpers would link a second, static MLIR beside the shared one.
 add_library(SeqparMLIR INTERFACE)
 target_link_libraries(SeqparMLIR INTERFACE MLIR LLVM)
-target_include_directories(SeqparMLIR INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(SeqparMLIR
+  INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(SeqparMLIR SYSTEM INTERFACE
-  ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
-target_compile_options(SeqparMLIR INTERFACE -fno-exceptions)
+  "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include;${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>")
+target_compile_features(SeqparMLIR INTERFACE cxx_std_17)
+target_compile_options(SeqparMLIR
+  INTERFACE $<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions>>)
 if(NOT LLVM_ENABLE_RTTI)
-  target_compile_options(SeqparMLIR INTERFACE -fno-rtti)
+  target_compile_options(SeqparMLIR INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 endif()
+
+function(seqpar_export name)
+  string(REGEX REPLACE ^Seqpar "" short ${name})
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${short})
+  install(TARGETS ${name} EXPORT SeqparCompilerTargets COMPONENT development)
+endfunction()
+
+seqpar_export(SeqparMLIR)
+install(EXPORT SeqparCompilerTargets NAMESPACE Seqpar::
+  DESTINATION ${SEQPAR_PACKAGE_DIR} COMPONENT development)
+install(FILES cmake/SeqparFindMLIR.cmake
+  DESTINATION ${SEQPAR_PACKAGE_DIR} COMPONENT development)
+# The analyses are internal.
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/
+  TYPE INCLUDE COMPONENT development FILES_MATCHING
+  PATTERN *.h PATTERN *.h.inc PATTERN *.td
+  PATTERN Analysis EXCLUDE PATTERN CMakeFiles EXCLUDE)
 
 # Parsing these takes most of the time of compiling any file.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
@@ -49,6 +55,7 @@ function(seqpar_add_library name)
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC ${ARG_LINK} SeqparMLIR)
   target_precompile_headers(${name} REUSE_FROM SeqparPrecompiled)
+  seqpar_export(${name})
   if(ARG_GENERATED)
     add_dependencies(${name} ${ARG_GENERATED})
   endif()

@@ -1,5 +1,7 @@
 add_subdirectory(Analysis)
+add_subdirectory(CAPI)
 add_subdirectory(Conversion)
 add_subdirectory(Dialect)
 add_subdirectory(Pipelines)
+add_subdirectory(Plugin)
 add_subdirectory(Transforms)

@@ -1,4 +1,4 @@
-# The wheel holds the runtime, and the compiler that seqpar.compile starts.
+# In the wheel, the package's folder is the prefix of the component "tools".
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
@@ -9,12 +9,7 @@ nanobind_add_module(_native NB_SUPPRESS_WARNINGS
   native/PlainCalls.cpp
   native/Rank.cpp
   native/TransportCommunicator.cpp)
-target_link_libraries(_native PRIVATE SeqparRuntimeCpu SeqparRuntimeCudaLoader)
+target_link_libraries(_native PRIVATE SeqparRuntimeEngine)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 
-install(TARGETS _native DESTINATION seqpar COMPONENT python)
-install(TARGETS seqpar-compile DESTINATION seqpar/bin COMPONENT python)
-install(TARGETS SeqparRuntime DESTINATION seqpar/lib COMPONENT python)
-if(SEQPAR_HAS_CUDA)
-  install(TARGETS SeqparRuntimeCuda DESTINATION seqpar/lib COMPONENT python)
-endif()
+install(TARGETS _native DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)

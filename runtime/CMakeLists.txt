@@ -31,14 +31,17 @@ add_library(SeqparRuntime SHARED
   core/Checkpoint.cpp
   core/Communicator.cpp
   core/Context.cpp
+  core/Conversion.cpp
   core/Exchanges.cpp
   core/Files.cpp
   core/Forward.cpp
+  core/Json.cpp
   core/Lengths.cpp
   core/Manifest.cpp
   core/MemoryPool.cpp
   core/Mesh.cpp
   core/Messages.cpp
+  core/PeerCommunicator.cpp
   core/Plan.cpp
   core/Ring.cpp
   core/Safetensors.cpp
@@ -70,3 +73,26 @@ add_library(SeqparRuntimeMpi STATIC mpi/MpiCommunicator.cpp)
 target_link_libraries(SeqparRuntimeMpi PUBLIC SeqparRuntime MPI::MPI_CXX)
 
 add_subdirectory(cuda)
+
+add_library(SeqparRuntimeEngine STATIC model/Engine.cpp)
+target_link_libraries(SeqparRuntimeEngine
+  PUBLIC SeqparRuntimeCpu SeqparRuntimeCudaLoader)
+
+# The C API for programs that bring their own ranks, and so need no MPI.
+add_library(SeqparModel SHARED
+  model/CallbackCommunicator.cpp
+  model/Model.cpp
+  model/NamedTensors.cpp)
+target_include_directories(SeqparModel
+  INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(SeqparModel PRIVATE SeqparRuntimeEngine)
+target_link_options(SeqparModel
+  PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+set_target_properties(SeqparModel PROPERTIES EXPORT_NAME Runtime)
+
+install(TARGETS SeqparRuntime COMPONENT tools)
+install(TARGETS SeqparModel EXPORT SeqparRuntimeTargets COMPONENT tools)
+install(EXPORT SeqparRuntimeTargets NAMESPACE Seqpar::
+  DESTINATION ${SEQPAR_PACKAGE_DIR} COMPONENT development)
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)

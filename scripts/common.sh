@@ -74,5 +74,6 @@ install_cuda_test_packages() {
 # Installs our own package into build/venv, reusing what build/ has compiled.
 install_seqpar_package() {
   CMAKE_BUILD_PARALLEL_LEVEL=$(count_jobs) build/venv/bin/pip install --quiet \
-    --disable-pip-version-check --no-build-isolation --no-deps --config-settings build-dir=build .
+    --disable-pip-version-check --root-user-action=ignore --no-build-isolation --no-deps \
+    --config-settings build-dir=build .
 }

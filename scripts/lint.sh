@@ -6,7 +6,8 @@ source "$(dirname "$0")/common.sh"
 install_packages clang-22 clang-format-22 clang-tidy-22 shellcheck
 install_python_packages
 
-find benchmarks include lib python runtime test tools \( -name '*.cpp' -o -name '*.cu' -o -name '*.h' \) -print0 |
+find benchmarks examples include lib python runtime test tools \
+  \( -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.h' \) -print0 |
   xargs -0 clang-format-22 --dry-run --Werror
 shellcheck --external-sources --source-path=SCRIPTDIR scripts/*.sh .ci/run
 build/venv/bin/ruff format --check --quiet

@@ -39,7 +39,7 @@ def get_flags(command: str) -> list[str]:
 
 def check(source: str, flags: list[str], checks: bytes) -> bool:
     # Comments stay, since they can switch checks off.
-    text = capture("clang++-22", "-E", "-P", "-CC", "-dD", "-w", *flags, source)
+    text = capture("clang-22", "-E", "-P", "-CC", "-dD", "-w", *flags, source)
     stamp = CACHE / hashlib.sha256(checks + text).hexdigest()
     if stamp.exists():
         return True

@@ -10,6 +10,15 @@ if(NOT SEQPAR_BUILD_COMPILER)
   return()
 endif()
 
+add_executable(seqpar-capi-test CAPI/capi.c)
+target_link_libraries(seqpar-capi-test PRIVATE SeqparCAPI)
+
+# The tests build these against an installed copy. Here they meet our warnings
+# and linters.
+add_library(SeqparExamples OBJECT ../examples/compiler/main.cpp
+  ../examples/server/main.c ../examples/server/sockets.c)
+target_link_libraries(SeqparExamples PRIVATE SeqparModel SeqparPipelines)
+
 find_program(SEQPAR_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
   REQUIRED)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

@@ -1,3 +1,5 @@
+add_subdirectory(common)
 add_subdirectory(seqpar-compile)
 add_subdirectory(seqpar-opt)
 add_subdirectory(seqpar-run)
+install(TARGETS seqpar-compile seqpar-opt seqpar-run COMPONENT tools)

@@ -20,5 +20,5 @@ seqpar_add_library(SeqparConversion
     Runtime/LowerToRuntime.cpp
     Runtime/Manifest.cpp
     Runtime/RuntimeBuilder.cpp
-  LINK SeqparTransforms SeqparRuntimeABI
+  LINK SeqparTransforms $<BUILD_INTERFACE:SeqparRuntimeABI>
   GENERATED SeqparConversionIncGen)

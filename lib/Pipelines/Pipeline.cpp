@@ -25,11 +25,8 @@
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Transforms/Passes.h"
 #include "seqpar/Conversion/Passes.h"
-#include "seqpar/Dialect/BufferizableOpInterfaceImpl.h"
-#include "seqpar/Dialect/SeqparDialect.h"
 #include "seqpar/Transforms/Passes.h"
 
 using namespace mlir;
@@ -152,17 +149,4 @@ void seqpar::buildPipeline(OpPassManager &manager,
     addCpuKernels(manager);
   manager.addPass(createLowerToRuntimePass({options.device}));
   addLLVMConversion(manager);
-}
-
-void seqpar::registerDialect(DialectRegistry &registry) {
-  registry.insert<SeqparDialect>();
-  registerBufferizableOpInterfaceExternalModels(registry);
-  registerAllGPUToLLVMIRTranslations(registry);
-}
-
-void seqpar::registerPasses() {
-  seqpar::registerTransformsPasses();
-  seqpar::registerConversionPasses();
-  PassPipelineRegistration<PipelineOptions>(
-      "seqpar-pipeline", "Lower a program to the LLVM dialect", buildPipeline);
 }

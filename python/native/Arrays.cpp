@@ -15,10 +15,10 @@ static constexpr std::array dtypes{DType::Bool, DType::I8,  DType::I16,
 
 static nb::dlpack::dtype describe(DType dtype) {
   using Code = nb::dlpack::dtype_code;
-  Code code = dtype == DType::Bool     ? Code::Bool
-              : dtype == DType::BF16   ? Code::Bfloat
-              : *getName(dtype) == 'F' ? Code::Float
-                                       : Code::Int;
+  Code code = dtype == DType::Bool   ? Code::Bool
+              : dtype == DType::BF16 ? Code::Bfloat
+              : isFloat(dtype)       ? Code::Float
+                                     : Code::Int;
   return {static_cast<uint8_t>(code),
           static_cast<uint8_t>(8 * getByteWidth(dtype)), 1};
 }

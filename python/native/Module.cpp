@@ -4,7 +4,6 @@
 #include "PlainCalls.h"
 #include "TransportCommunicator.h"
 
-#include <dlfcn.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -87,17 +86,7 @@ static void attendPlainly(PlainCalls &calls, const Shards &shards,
   raiseIfFailed(withoutLock([&] { return calls.attend(shards, own); }));
 }
 
-/// Python loads this module for itself alone, but artifacts look for the ABI
-/// among the global symbols.
-static void exposeRuntime() {
-  Dl_info runtime{};
-  if (!dladdr(reinterpret_cast<void *>(seqparPlan), &runtime) ||
-      !dlopen(runtime.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL))
-    throw nb::import_error("cannot find the library of the runtime");
-}
-
 NB_MODULE(_native, module) {
-  exposeRuntime();
   // A model may well live until the interpreter ends.
   nb::set_leak_warnings(false);
   nb::class_<Rank>(module, "Rank")

@@ -3,8 +3,7 @@
 #ifndef SEQPAR_PYTHON_NATIVE_RANK_H
 #define SEQPAR_PYTHON_NATIVE_RANK_H
 
-#include "core/Context.h"
-#include "cuda/Backend.h"
+#include "model/Engine.h"
 
 namespace seqpar::python {
 
@@ -15,30 +14,27 @@ public:
   /// NCCL.
   Rank(std::unique_ptr<runtime::Communicator> host, std::optional<int> gpu,
        int threads, runtime::Seconds timeout)
-      : host(std::move(host)), gpu(gpu), threads(threads), timeout(timeout) {}
+      : host(std::move(host)), gpu(gpu), timeout(timeout),
+        engine(
+            *this->host,
+            {threads, {.localRank = gpu.value_or(0)}, {.timeout = timeout}}) {}
 
   /// All ranks call this together, and fail together.
   runtime::Status load(runtime::Result<runtime::Program> program,
                        runtime::Checkpoint weights);
 
   runtime::Context &getContext() { return *context; }
-  runtime::Device &getDevice() { return backend ? backend->getDevice() : *cpu; }
+  runtime::Device &getDevice() { return engine.getDevice(); }
   std::optional<int> getGpu() const { return gpu; }
 
   /// Ends work that was not a call of the context, and has had `status` so far.
   runtime::Status finish(const runtime::Status &status);
 
 private:
-  runtime::Status openDevice();
-  runtime::Communicator &getCommunicator() { return nccl ? *nccl : *host; }
-
   std::unique_ptr<runtime::Communicator> host;
   std::optional<int> gpu;
-  int threads;
   runtime::Seconds timeout;
-  std::unique_ptr<runtime::Device> cpu;
-  std::unique_ptr<runtime::cuda::Backend> backend;
-  std::unique_ptr<runtime::Communicator> nccl;
+  runtime::Engine engine;
   std::unique_ptr<runtime::Context> context;
 };
 

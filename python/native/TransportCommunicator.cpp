@@ -2,6 +2,8 @@
 
 #include "TransportCommunicator.h"
 
+#include "core/PeerCommunicator.h"
+
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
@@ -21,24 +23,13 @@ static auto callPython(Body body) -> decltype(body()) {
   }
 }
 
-static void addMessage(nb::list &messages, int peer,
-                       std::span<const std::byte> bytes) {
-  // PyTorch takes only views that can be written.
-  nb::ndarray<nb::array_api, uint8_t> view(
-      const_cast<std::byte *>(bytes.data()), {bytes.size()});
-  messages.append(nb::make_tuple(peer, view.cast(nb::rv_policy::reference)));
-}
-
 namespace {
-class TransportCommunicator final : public Communicator {
+class TransportCommunicator final : public PeerCommunicator {
 public:
   explicit TransportCommunicator(nb::object given)
-      : transport(std::move(given)),
-        rank(nb::cast<int>(transport.attr("rank"))),
-        numRanks(nb::cast<int>(transport.attr("size"))) {}
-
-  int getRank() const override { return rank; }
-  int getNumRanks() const override { return numRanks; }
+      : PeerCommunicator(nb::cast<int>(given.attr("rank")),
+                         nb::cast<int>(given.attr("size"))),
+        transport(std::move(given)) {}
 
   Result<std::vector<int64_t>> allGather(const Group &group,
                                          std::span<const int64_t> words,
@@ -49,50 +40,38 @@ public:
     });
   }
 
-  Status exchange(const Group &group, std::span<const Transfer> transfers,
-                  Seconds) override {
-    SEQPAR_TRY(callPython([&] {
-      nb::list sends, receives;
-      for (int64_t place = 0; place < group.size(); ++place) {
-        if (place == group.place)
-          continue;
-        addMessage(sends, group.ranks[place], transfers[place].send);
-        addMessage(receives, group.ranks[place], transfers[place].receive);
-      }
-      transport.attr("start")(sends, receives);
-      return success();
-    }));
-    return finishShift();
+  /// The process group is the caller's, so the other ranks reach their
+  /// deadline.
+  void abort(const std::string &) override {}
+
+private:
+  static nb::list toList(std::span<const Message> messages) {
+    nb::list list;
+    for (const auto &[peer, bytes] : messages) {
+      // PyTorch takes only views that can be written.
+      nb::ndarray<nb::array_api, uint8_t> view(
+          const_cast<std::byte *>(bytes.data()), {bytes.size()});
+      list.append(nb::make_tuple(peer, view.cast(nb::rv_policy::reference)));
+    }
+    return list;
   }
 
-  Status startShift(const Group &group, const Transfer &hop, Seconds) override {
+  Status start(std::span<const Message> sends,
+               std::span<const Message> receives) override {
     return callPython([&] {
-      nb::list sends, receives;
-      addMessage(sends, group.ranks[(group.place + 1) % group.size()],
-                 hop.send);
-      addMessage(receives,
-                 group.ranks[(group.place + group.size() - 1) % group.size()],
-                 hop.receive);
-      transport.attr("start")(sends, receives);
+      transport.attr("start")(toList(sends), toList(receives));
       return success();
     });
   }
 
-  Status finishShift() override {
+  Status finish(Seconds) override {
     return callPython([&] {
       transport.attr("finish")();
       return success();
     });
   }
 
-  /// The process group is the caller's, so the other ranks reach their
-  /// deadline.
-  void abort(const std::string &) override {}
-
-private:
   nb::object transport;
-  int rank;
-  int numRanks;
 };
 } // namespace
 

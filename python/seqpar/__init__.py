@@ -1,9 +1,32 @@
 """Runs PyTorch models sequence-parallel, on shards of any length."""
 
-from seqpar._attention import Mesh, Plan
-from seqpar._compiled import CompiledModule, compile
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from seqpar._errors import Error, UnsupportedError
-from seqpar._importer.module import import_model
+
+if TYPE_CHECKING:
+    from seqpar._attention import Mesh, Plan
+    from seqpar._compiled import CompiledModule, compile
+    from seqpar._importer.module import import_model
+else:
+    # The tools start through this package, and must not need or wait for PyTorch.
+    _HOMES = {
+        "CompiledModule": "_compiled",
+        "Mesh": "_attention",
+        "Plan": "_attention",
+        "compile": "_compiled",
+        "import_model": "_importer.module",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'seqpar' has no attribute '{name}'")
+        return getattr(import_module(f"seqpar.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "CompiledModule",

@@ -4,15 +4,13 @@ import argparse
 import os
 import sys
 import warnings
+from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-import torch
-
 from seqpar._errors import Error
-from seqpar._importer.folder import import_folder
 
-DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "f16": torch.float16}
+DTYPES = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -21,15 +19,41 @@ class Parser(argparse.ArgumentParser):
 
 
 def write_whole(path: Path, text: str) -> None:
+    if str(path) == "-":
+        sys.stdout.write(text)
+        return
     if path.exists() and not path.is_file():
         path.write_text(text)
         return
+    path = path.resolve()
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         partial.write_text(text)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def show_progress(step: str) -> None:
+    """The cursor goes back to the start, where other output overwrites the line."""
+    if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+        print(f"\r\033[K{step}\r", end="", file=sys.stderr, flush=True)
+
+
+def run_import(options: argparse.Namespace) -> str:
+    try:
+        show_progress("seqpar-import: loading PyTorch")
+        try:
+            import torch
+
+            from seqpar._importer.folder import import_folder
+        except ImportError as error:
+            raise Error(f"{error}; install seqpar[diffusers]") from None
+        show_progress("seqpar-import: tracing the model")
+        dtype = getattr(torch, DTYPES[options.dtype]) if options.dtype else None
+        return import_folder(options.folder, options.example, dtype)
+    finally:
+        show_progress("")
 
 
 def main(words: list[str] | None = None) -> None:
@@ -51,11 +75,15 @@ def main(words: list[str] | None = None) -> None:
         choices=DTYPES,
         help="of the weights, if the folder has none; f32 by default",
     )
+    parser.add_argument(
+        "--version", action="version", version=f"seqpar {version('seqpar')}"
+    )
     warnings.formatwarning = lambda text, *_, **__: f"{parser.prog}: warning: {text}\n"
     options = parser.parse_args(words)
     try:
-        text = import_folder(options.folder, options.example, DTYPES.get(options.dtype))
-        write_whole(options.output, text)
+        write_whole(options.output, run_import(options))
+    except KeyboardInterrupt:
+        parser.error("interrupted")
     except Error as error:
         parser.error(str(error))
     except OSError as error:

@@ -21,9 +21,8 @@ from seqpar._importer.export import export, name_arguments
 from seqpar._importer.module import write_module
 from seqpar._importer.trees import flatten, unflatten
 from seqpar._state import describe_state
+from seqpar._tools import TOOLS
 from seqpar._transport import Transport, wait_for_torch
-
-COMPILER = Path(_native.__file__).parent / "bin" / "seqpar-compile"
 
 Specs = tuple[Spec, ...]
 
@@ -78,7 +77,14 @@ def run_compiler(
     """Returns its remarks."""
     mesh = f"--mesh=ring={options.ring},ulysses={options.ulysses}"
     result = subprocess.run(
-        [COMPILER, module, "-o", artifact, mesh, f"--device={device.type}"],
+        [
+            TOOLS / "seqpar-compile",
+            module,
+            "-o",
+            artifact,
+            mesh,
+            f"--device={device.type}",
+        ],
         capture_output=True,
         text=True,
         errors="replace",

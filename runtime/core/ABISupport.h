@@ -15,21 +15,15 @@ SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
   // Kernels that fail call from several threads, without a site here.
   if (site)
     forward.getDevice().setSite(site);
-  Status status;
-  try {
-    status = body(forward);
-    if (!status.failed())
-      return SeqparSuccess;
+  Status status = catchExceptions([&] {
+    Status own = body(forward);
     // All ranks report a recoverable verdict alike, even one that never got
     // as far as the op.
-    if (site && !forward.isRecoverable())
-      status = status.within(site);
-  } catch (const std::bad_alloc &) {
-    // Short enough to need no allocation.
-    status = Status("out of memory");
-  } catch (const std::exception &error) {
-    status = Status(error.what());
-  }
+    return own.failed() && site && !forward.isRecoverable() ? own.within(site)
+                                                            : std::move(own);
+  });
+  if (!status.failed())
+    return SeqparSuccess;
   forward.recordFailure(std::move(status));
   return SeqparFailure;
 }

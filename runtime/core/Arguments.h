@@ -14,8 +14,8 @@ struct HeldTensors {
   std::vector<Memory> memory;
 };
 
-/// Reads the arguments of `entry`, and puts each where `Context::call` takes
-/// it. `file` must outlive them.
+/// Reads the arguments of `entry`, converts those that lose nothing by it, and
+/// puts each where `Context::call` takes it. `file` must outlive them.
 Result<HeldTensors> loadArguments(Device &device, const EntryInfo &entry,
                                   SafetensorsFile &file);
 

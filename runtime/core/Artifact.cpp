@@ -8,9 +8,16 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <filesystem>
+#include <sys/stat.h>
 
 using namespace seqpar;
 using namespace seqpar::runtime;
+
+#ifdef __x86_64__
+static constexpr uint16_t ownMachine = EM_X86_64;
+#else
+static constexpr uint16_t ownMachine = EM_AARCH64;
+#endif
 
 static Result<std::string_view> getRange(std::string_view file, uint64_t offset,
                                          uint64_t size) {
@@ -49,6 +56,8 @@ static Result<Manifest> findManifest(std::string_view file) {
           !names.substr(section.sh_name).starts_with(wanted))
         continue;
       SEQPAR_LET(text, getRange(file, section.sh_offset, section.sh_size));
+      if (header.e_machine != ownMachine)
+        return failure("it is for another kind of processor", rebuildAdvice);
       return Manifest::parse(text);
     }
   }
@@ -65,6 +74,36 @@ static bool cpuHas([[maybe_unused]] std::string_view feature) {
     return __builtin_cpu_supports("x86-64-v4");
 #endif
   return false;
+}
+
+/// Artifacts look for the ABI among the global symbols, where it is not if the
+/// runtime came with a plugin or a Python module.
+static void exposeRuntime() {
+  Dl_info runtime{};
+  if (dladdr(reinterpret_cast<void *>(cpuHas), &runtime))
+    dlopen(runtime.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+static Result<void *> openLibrary(const std::string &path) {
+  struct stat file{};
+  if (stat(path.c_str(), &file) != 0)
+    return failure(describeErrno());
+  // The loader knows a library by the spelling of its path, and would return
+  // the old code of an artifact that has been replaced. So each inode gets its
+  // own.
+  std::filesystem::path whole = std::filesystem::absolute(path);
+  std::string spelling = whole.parent_path();
+  for (ino_t bits = file.st_ino; bits != 0; bits /= 2)
+    spelling += bits % 2 == 0 ? "//" : "/.";
+  spelling.append("/").append(whole.filename());
+
+  exposeRuntime();
+  if (void *handle = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL))
+    return handle;
+  std::string_view reason = dlerror();
+  return failure(reason.starts_with(spelling + ": ")
+                     ? reason.substr(spelling.size() + 2)
+                     : reason);
 }
 
 Result<bool> runtime::isArtifact(const std::string &path) {
@@ -84,13 +123,11 @@ Result<Program> runtime::loadArtifact(const std::string &path) {
   for (const std::string &feature : manifest.cpuFeatures)
     if (!cpuHas(feature))
       return failure("cannot load '", path, "': it needs a CPU with ", feature,
-                     "; compile its module again on this machine");
+                     rebuildAdvice);
 
-  // The loader would look for a bare name on its search path.
-  std::string located = std::filesystem::path(".") / path;
-  void *handle = dlopen(located.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    return failure("cannot load '", path, "': ", dlerror());
+  Result<void *> library = openLibrary(path);
+  SEQPAR_TRY(library.status().within("cannot load '", path, "'"));
+  void *handle = *library;
   Program program{std::move(manifest), {}, {handle, dlclose}};
   for (const EntryInfo &entry : program.manifest.entries) {
     void *code = dlsym(handle, entry.symbol.c_str());

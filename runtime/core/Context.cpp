@@ -100,8 +100,7 @@ static Status runEntry(SeqparEntry code, Forward &forward,
   std::vector<SeqparTensor> views;
   views.reserve(arguments.size());
   for (const Tensor &tensor : arguments)
-    views.push_back({tensor.data, getName(tensor.dtype), tensor.getRank(),
-                     tensor.sizes.data(), tensor.strides.data()});
+    views.push_back(toABI(tensor));
   if (code(wrap(forward), views.data()) == SeqparSuccess)
     return success();
   return forward.getFailure();
@@ -113,7 +112,12 @@ Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
   Trace::Scope whole(options.trace, Activity::Forward);
   SEQPAR_TRY(poison.within("an earlier forward failed beyond recovery"));
   SEQPAR_TRY(device.activate());
-  device.getMemory().recycle();
+  // A caller may feed the last results back in.
+  absl::InlinedVector<const void *, 16> inUse;
+  if (!arguments.failed())
+    for (const Tensor &tensor : *arguments)
+      inUse.push_back(tensor.data);
+  device.getMemory().recycle(inUse);
 
   const EntryInfo &info = getManifest().entries.at(entry);
   Status status = checkArguments(info, arguments);

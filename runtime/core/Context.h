@@ -26,6 +26,8 @@ struct Traffic {
   int64_t bytesSent = 0;
 };
 
+constexpr Seconds defaultTimeout{600};
+
 struct ContextOptions {
   /// Bounds each wait for other ranks.
   Seconds timeout;
@@ -46,9 +48,9 @@ public:
          Device &device, ContextOptions options);
 
   /// Runs one forward to its end. Scalar arguments are on the host; tensors and
-  /// all results are on the device. The results live until the next call. A
-  /// rank that could not get its arguments passes that failure, so that the
-  /// others learn of it.
+  /// all results are on the device. The results live until the next call,
+  /// which may take them as arguments. A rank that could not get its arguments
+  /// passes that failure, so that the others learn of it.
   Result<std::vector<Tensor>>
   call(size_t entry, const Result<std::vector<Tensor>> &arguments);
 

@@ -50,12 +50,17 @@ Result<MappedFile> MappedFile::open(const std::string &path) {
     return failure("cannot map '", path, "': ", describeErrno());
   mapped.data = {static_cast<char *>(data),
                  [size](char *start) { munmap(start, size); }};
+  if (mapped.getBytes().starts_with("version https://git-lfs"))
+    return failure("'", path, "' is a Git LFS pointer; run 'git lfs pull'");
   return mapped;
 }
 
-static Status writePieces(const std::string &path, int flags,
+static Descriptor openToWrite(const std::string &path, int flags) {
+  return Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666));
+}
+
+static Status writePieces(const Descriptor &file,
                           std::span<const std::string_view> pieces) {
-  Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666));
   if (file.number < 0)
     return failure(describeErrno());
   for (std::string_view piece : pieces) {
@@ -66,9 +71,22 @@ static Status writePieces(const std::string &path, int flags,
       piece.remove_prefix(std::max<ssize_t>(written, 0));
     }
   }
-  if (close(std::exchange(file.number, -1)) != 0)
-    return failure(describeErrno());
-  return success();
+  // A network file system reports a full disk when a descriptor is closed.
+  return close(dup(file.number)) == 0 ? success() : failure(describeErrno());
+}
+
+/// Where the file system allows it, the file has no name until it is whole, so
+/// that a killed process leaves nothing.
+static Status writeNewFile(const fs::path &path,
+                           std::span<const std::string_view> pieces) {
+  if (Descriptor unnamed = openToWrite(path.parent_path(), O_TMPFILE);
+      unnamed.number >= 0) {
+    SEQPAR_TRY(writePieces(unnamed, pieces));
+    if (linkat(AT_FDCWD, concat("/proc/self/fd/", unnamed.number).c_str(),
+               AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0)
+      return success();
+  }
+  return writePieces(openToWrite(path, O_CREAT | O_TRUNC), pieces);
 }
 
 static Status replaceFile(const std::string &path,
@@ -76,14 +94,17 @@ static Status replaceFile(const std::string &path,
   std::error_code error;
   // A rename would replace a device or a pipe, such as /dev/stdout.
   if (fs::exists(path, error) && !fs::is_regular_file(path, error))
-    return writePieces(path, 0, pieces);
+    return writePieces(openToWrite(path, 0), pieces);
 
   // Write through a symbolic link.
-  fs::path target = fs::weakly_canonical(path, error);
+  fs::path target = fs::weakly_canonical(fs::path(".") / path, error);
   if (error)
     return failure(error.message());
-  std::string partial = concat(target.string(), ".partial", getpid());
-  Status status = writePieces(partial, O_CREAT | O_TRUNC, pieces);
+  // The target's own name may be as long as names can be.
+  fs::path partial =
+      target.parent_path() /
+      concat(".seqpar-", std::hash<std::string>()(target), "-", gettid());
+  Status status = writeNewFile(partial, pieces);
   if (!status.failed() && std::rename(partial.c_str(), target.c_str()) != 0)
     status = failure(describeErrno());
   if (status.failed())

@@ -14,6 +14,12 @@ namespace seqpar::runtime {
 /// A read-only mapping of a whole file. Copies share it.
 class MappedFile {
 public:
+  MappedFile() = default;
+  /// Stands for a file with these bytes.
+  MappedFile(std::shared_ptr<char> data, size_t size)
+      : data(std::move(data)), size(size) {}
+
+  /// Refuses a Git LFS pointer, which is never the file that was meant.
   static Result<MappedFile> open(const std::string &path);
 
   std::string_view getBytes() const { return {data.get(), size}; }

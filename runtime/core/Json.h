@@ -9,30 +9,29 @@
 
 namespace seqpar::runtime {
 
-/// Parses `text` and hands it to `read`, which returns a status. A syntax
-/// error, or a missing or mistyped field in `read`, becomes a failure.
+/// The limit of the reference implementation of safetensors.
+constexpr size_t maxJsonBytes = 100'000'000;
+
+/// Fails on a syntax error, a repeated key, or a text that is too large or
+/// deep.
+Status checkJsonLimits(std::string_view text);
+
+Status describeJsonError(const nlohmann::json::exception &error);
+
+/// Parses `text` and hands it to `read`, which returns a status. A missing or
+/// mistyped field in `read` becomes a failure.
 template <typename Read>
 Status readJson(std::string_view text, Read read) {
+  SEQPAR_TRY(checkJsonLimits(text));
   try {
     return read(nlohmann::json::parse(text));
   } catch (const nlohmann::json::exception &error) {
-    // The message starts with an identifier in brackets.
-    std::string_view message = error.what();
-    return failure(message.substr(message.find("] ") + 2));
+    return describeJsonError(error);
   }
 }
 
 /// Reads an array of integers. The library would truncate 1.5 to 1.
-inline Result<Shape> readIntegers(const nlohmann::json &array) {
-  Shape integers;
-  for (const nlohmann::json &element :
-       array.get_ref<const nlohmann::json::array_t &>()) {
-    if (!element.is_number_integer())
-      return failure("a size or an offset is not an integer");
-    integers.push_back(element.get<int64_t>());
-  }
-  return integers;
-}
+Result<Shape> readIntegers(const nlohmann::json &array);
 
 } // namespace seqpar::runtime
 

@@ -27,7 +27,7 @@ Result<Manifest> Manifest::parse(std::string_view text) {
     if (version != SEQPAR_ABI_VERSION)
       return failure("it has ABI version ", version,
                      ", and this runtime has version ", SEQPAR_ABI_VERSION,
-                     "; compile its module again");
+                     rebuildAdvice);
     root.at("fingerprint").get_to(manifest.fingerprint);
     root.at("device").get_to(manifest.device);
     root.at("cpu_features").get_to(manifest.cpuFeatures);

@@ -8,6 +8,11 @@
 
 namespace seqpar::runtime {
 
+/// Ends the refusal of an artifact for another runtime or machine.
+constexpr const char *rebuildAdvice =
+    "; it carries its source, so 'seqpar-compile ARTIFACT -o NEW' on this "
+    "machine rebuilds it";
+
 /// An argument or a result of an entry function.
 struct Port {
   std::string name;

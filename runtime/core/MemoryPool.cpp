@@ -78,9 +78,16 @@ void MemoryPool::release(void *data) {
                     &found->second);
 }
 
-void MemoryPool::recycle() {
-  for (auto &[data, block] : blocks)
-    release(data);
+void MemoryPool::recycle(std::span<const void *const> inUse) {
+  for (auto &[data, block] : blocks) {
+    auto isInside = [&block = block](const void *address) {
+      return reinterpret_cast<uintptr_t>(address) -
+                 reinterpret_cast<uintptr_t>(block.data) <
+             block.size;
+    };
+    if (block.isLive && std::ranges::none_of(inUse, isInside))
+      release(data);
+  }
   freeIdleBlocks(/*evenIfUsed=*/false);
   for (Block *block : idleBlocks)
     block->wasUsed = false;

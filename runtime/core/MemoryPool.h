@@ -36,8 +36,9 @@ public:
   void release(void *data);
 
   /// Takes back all blocks, and frees those that no one has used since the last
-  /// call, so that the pool follows the size of recent forwards.
-  void recycle();
+  /// call, so that the pool follows the size of recent forwards. Blocks that
+  /// hold an address of `inUse` stay.
+  void recycle(std::span<const void *const> inUse = {});
 
   /// Never reuses or frees a block that was handed out so far, because a
   /// transfer that cannot be cancelled may still write it.

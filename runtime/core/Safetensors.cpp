@@ -20,14 +20,16 @@ using nlohmann::json;
 static_assert(std::endian::native == std::endian::little,
               "tensors are read in place");
 
-/// The limit of the format's reference implementation.
-static constexpr uint64_t maxHeaderBytes = 100'000'000;
-
 Result<SafetensorsFile> SafetensorsFile::open(const std::string &path) {
   SEQPAR_LET(mapped, MappedFile::open(path));
+  return parse(path, mapped);
+}
+
+Result<SafetensorsFile> SafetensorsFile::parse(const std::string &path,
+                                               MappedFile file) {
   SafetensorsFile result;
   result.path = path;
-  result.file = mapped;
+  result.file = std::move(file);
   SEQPAR_TRY(result.readHeader().within("'", path,
                                         "' is not a valid safetensors file"));
   return result;
@@ -50,18 +52,24 @@ static Result<std::string_view> locate(const json &entry, const Shape &sizes,
   return data.substr(offsets[0], bytes);
 }
 
+static Status explainHugeHeader(std::string_view file, uint64_t headerBytes) {
+  if (file.starts_with("PK\3\4"))
+    return failure("it is a zip file, as torch.save writes; convert it");
+  if (file.starts_with("<!") || file.starts_with("<html"))
+    return failure("it is a web page; download the file itself");
+  return failure("its header claims ", headerBytes, " bytes; the limit is ",
+                 maxJsonBytes);
+}
+
 Status SafetensorsFile::readHeader() {
   std::string_view bytes = file.getBytes();
-  if (bytes.starts_with("version https://git-lfs"))
-    return failure("it is a Git LFS pointer; run 'git lfs pull'");
   uint64_t headerBytes = 0;
   if (bytes.size() < sizeof headerBytes)
     return failure("it has only ", bytes.size(), " bytes");
   std::memcpy(&headerBytes, bytes.data(), sizeof headerBytes);
   bytes.remove_prefix(sizeof headerBytes);
-  if (headerBytes > maxHeaderBytes)
-    return failure("its header claims ", headerBytes, " bytes; the limit is ",
-                   maxHeaderBytes);
+  if (headerBytes > maxJsonBytes)
+    return explainHugeHeader(file.getBytes(), headerBytes);
   if (headerBytes > bytes.size())
     return failure("its header of ", headerBytes, " bytes is cut short");
 
@@ -70,6 +78,9 @@ Status SafetensorsFile::readHeader() {
     for (const auto &[name, entry] : header.get_ref<const json::object_t &>()) {
       if (name == "__metadata__")
         continue;
+      for (const char *field : {"dtype", "shape", "data_offsets"})
+        if (!entry.contains(field))
+          return failure("tensor '", name, "' has no '", field, "'");
       Result<Shape> sizes = readIntegers(entry.at("shape"));
       SEQPAR_TRY(sizes.status().within("tensor '", name, "'"));
       Result<std::string_view> located = locate(entry, *sizes, data);
@@ -89,6 +100,14 @@ Status SafetensorsFile::readHeader() {
       return failure("the tensors '", std::get<2>(ranges[i - 1]), "' and '",
                      std::get<2>(ranges[i]), "' overlap");
   return success();
+}
+
+std::vector<std::string> SafetensorsFile::getNames() const {
+  std::vector<std::string> names;
+  names.reserve(records.size());
+  for (const auto &[name, record] : records)
+    names.push_back(name);
+  return names;
 }
 
 Result<Tensor> SafetensorsFile::get(const std::string &name) {

@@ -14,6 +14,11 @@ namespace seqpar::runtime {
 class SafetensorsFile {
 public:
   static Result<SafetensorsFile> open(const std::string &path);
+  static Result<SafetensorsFile> parse(const std::string &path,
+                                       MappedFile file);
+
+  const std::string &getPath() const { return path; }
+  std::vector<std::string> getNames() const;
 
   /// Returns a read-only view, which lives as long as this object. A tensor
   /// that the file does not align is copied, once.

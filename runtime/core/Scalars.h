@@ -66,6 +66,18 @@ auto visitDType(DType dtype, Visitor &&visitor) {
   return visitor(std::type_identity<double>());
 }
 
+/// Wide enough to hold every dtype exactly.
+using AnyNumber = long double;
+using ElementReader = AnyNumber (*)(const std::byte *data, int64_t index);
+
+inline ElementReader getElementReader(DType dtype) {
+  return visitDType(dtype, []<typename T>(std::type_identity<T>) {
+    return +[](const std::byte *data, int64_t index) {
+      return static_cast<AnyNumber>(reinterpret_cast<const T *>(data)[index]);
+    };
+  });
+}
+
 } // namespace seqpar::runtime
 
 #endif // SEQPAR_RUNTIME_CORE_SCALARS_H

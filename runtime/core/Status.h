@@ -67,6 +67,19 @@ Status failure(const Parts &...parts) {
   return Status(concat(parts...));
 }
 
+/// Returns the status of `body`, or what it throws as a failure.
+template <typename Body>
+Status catchExceptions(Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::bad_alloc &) {
+    // Short enough to need no allocation.
+    return Status("out of memory");
+  } catch (const std::exception &error) {
+    return Status(error.what());
+  }
+}
+
 /// A value, or the failure that prevented it.
 template <typename T>
 class [[nodiscard]] Result {

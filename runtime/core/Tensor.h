@@ -4,6 +4,7 @@
 #define SEQPAR_RUNTIME_CORE_TENSOR_H
 
 #include "core/Status.h"
+#include "seqpar-runtime/ABI.h"
 
 #include <absl/container/inlined_vector.h>
 #include <cstddef>
@@ -35,6 +36,7 @@ enum class DType : uint8_t {
 Result<DType> parseDType(std::string_view name);
 const char *getName(DType dtype);
 int64_t getByteWidth(DType dtype);
+inline bool isFloat(DType dtype) { return dtype >= DType::F16; }
 
 /// Views are made for each op, and so must not allocate.
 using Shape = absl::InlinedVector<int64_t, 6>;
@@ -78,6 +80,12 @@ struct Tensor {
   Shape sizes;
   Shape strides;
 };
+
+/// The result points into `tensor`.
+inline SeqparTensor toABI(const Tensor &tensor) {
+  return {tensor.data, getName(tensor.dtype), tensor.getRank(),
+          tensor.sizes.data(), tensor.strides.data()};
+}
 
 /// What a program expects of a tensor.
 struct TensorType {

@@ -48,3 +48,5 @@ target_link_libraries(SeqparRuntimeCuda
 # With RUNPATH in place of RPATH, LD_LIBRARY_PATH can choose other libraries.
 target_link_options(SeqparRuntimeCuda
   PRIVATE LINKER:--no-undefined LINKER:--enable-new-dtags)
+install(TARGETS SeqparRuntimeCuda
+  DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT tools)

@@ -1,8 +1,8 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "h3_reference")
 
-from harness import HAS_CUDA, Program, assert_same_bits  # noqa: E402
+from harness import HAS_CUDA, TOOLS, Program, assert_same_bits, execute  # noqa: E402
 
 
 def pytest_runtest_setup(item):
@@ -49,3 +49,12 @@ def run_both_ways(build):
         return hoisted, plain
 
     return run
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """An installed copy, which has been moved since."""
+    first = tmp_path_factory.mktemp("installed") / "first"
+    result = execute("cmake", "--install", TOOLS.parent, "--prefix", first)
+    assert result.returncode == 0, result.stderr
+    return first.rename(first.with_name("moved here"))

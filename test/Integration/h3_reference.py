@@ -2,11 +2,14 @@
 
 import numpy as np
 from harness import EXAMPLES, attend
+from numpy.testing import assert_allclose
 from safetensors.numpy import load_file
 
 TINY = EXAMPLES / "minimax-h3" / "tiny"
+MODULE = TINY.with_name("forward.mlir")
+WEIGHTS = f"--weights={TINY}"
 CHECKPOINT = TINY / "diffusion_pytorch_model.safetensors"
-WEIGHTS = {name: it.astype(np.float64) for name, it in load_file(CHECKPOINT).items()}
+PARAMETERS = {name: it.astype(np.float64) for name, it in load_file(CHECKPOINT).items()}
 
 
 def make_input(text, video, audio, batch=1, timesteps=3, seed=0):
@@ -35,12 +38,12 @@ def make_input(text, video, audio, batch=1, timesteps=3, seed=0):
 
 
 def linear(x, name):
-    return x @ WEIGHTS[f"{name}.weight"].T + WEIGHTS.get(f"{name}.bias", 0)
+    return x @ PARAMETERS[f"{name}.weight"].T + PARAMETERS.get(f"{name}.bias", 0)
 
 
 def norm(x, name):
     mean_square = np.mean(x**2, axis=-1, keepdims=True)
-    return x / np.sqrt(mean_square + 1e-5) * WEIGHTS[f"{name}.weight"]
+    return x / np.sqrt(mean_square + 1e-5) * PARAMETERS[f"{name}.weight"]
 
 
 def silu(x):
@@ -107,3 +110,16 @@ def forward(tensors):
         "sample": linear(x, "proj_out")[:, video],
         "audio_sample": linear(x, "audio_proj_out")[:, audio],
     }
+
+
+def load_call(rows):
+    return [
+        load_file(TINY / f"calls/rows{rows}.{it}.safetensors") for it in ("in", "out")
+    ]
+
+
+def assert_close(results, expected, tolerance):
+    assert results.keys() == expected.keys()
+    for name in expected:
+        assert results[name].shape == expected[name].shape
+        assert_allclose(results[name], expected[name], rtol=0, atol=tolerance)

@@ -9,7 +9,7 @@ import re
 import subprocess
 from pathlib import Path
 
-LLVM = Path(os.environ.get("SEQPAR_LLVM_TOOLS", "/usr/lib/llvm-22/bin"))
+LLVM_TOOLS = Path(os.environ.get("SEQPAR_LLVM_TOOLS", "/usr/lib/llvm-22/bin"))
 BYTES = {"i1": 1, "i8": 1, "i16": 2, "half": 2, "bfloat": 2, "i32": 4, "float": 4}
 
 
@@ -35,7 +35,7 @@ def extract_kernels(tools, module, options):
         return ""
     text = re.sub(r"gpu\.(known_block_size = array<.*?>|kernel), ", "", body[1])
     flags = ["--mlir-to-llvmir", "--allow-unregistered-dialect"]
-    return run(LLVM / "mlir-translate", *flags, text=text).stdout
+    return run(LLVM_TOOLS / "mlir-translate", *flags, text=text).stdout
 
 
 def write_entry(name, parameters):
@@ -80,6 +80,6 @@ def build_host_kernels(tools, module, library, options):
     code = retarget(extract_kernels(tools, module, options))
     compiled = f"{library}.o"
     flags = ["-O1", "--relocation-model=pic", "--filetype=obj"]
-    run(LLVM / "llc", *flags, "-o", compiled, text=code)
+    run(LLVM_TOOLS / "llc", *flags, "-o", compiled, text=code)
     shim = Path(tools).parent / "test/cuda/doubles/libSeqparDoubles.so"
-    run(LLVM / "ld.lld", "-shared", "-o", library, compiled, shim)
+    run(LLVM_TOOLS / "ld.lld", "-shared", "-o", library, compiled, shim)

@@ -10,7 +10,7 @@ from pathlib import Path
 import h3_reference
 import numpy as np
 import pytest
-from h3_reference import make_input
+from h3_reference import MODULE, WEIGHTS, assert_close, load_call, make_input
 from harness import (
     ROOT,
     TOOLS,
@@ -23,7 +23,6 @@ from harness import (
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from sharded_attention import Module, Problem
-from test_minimax_h3 import MODULE, WEIGHTS, assert_close, load_call
 
 pytestmark = pytest.mark.cuda
 

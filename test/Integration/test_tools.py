@@ -169,27 +169,3 @@ def test_compiler_does_not_overwrite_its_input(module):
     text = module.read_text()
     assert_fails(tool("seqpar-compile", module, "-o", module), "would overwrite")
     assert module.read_text() == text
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda it: it[: len(it) // 2], "it is cut short"),
-        (
-            lambda it: it.replace(b'"abi_version":1', b'"abi_version":9'),
-            "ABI version 9",
-        ),
-        (
-            lambda it: it.replace(b".seqpar.manifest", b".other.manifest_"),
-            "no manifest",
-        ),
-        (lambda it: it.replace(b'["x86-64-v', b'["x99-99-v'), "needs a CPU with x99"),
-    ],
-)
-def test_artifact_that_cannot_run_says_why(artifact, given, tmp_path, damage, message):
-    (tmp_path / "a.so").write_bytes(damage(artifact.read_bytes()))
-    assert_fails(tool("seqpar-run", tmp_path / "a.so", given), message)
-
-
-def test_artifact_carries_its_module(artifact, module):
-    assert module.read_bytes() in artifact.read_bytes()

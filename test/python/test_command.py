@@ -79,7 +79,13 @@ def edit_config(folder, **changes):
             lambda it: next(it.glob("*.safetensors")).write_text(
                 "version https://git-lfs"
             ),
-            "cannot read .*safetensors",
+            "safetensors' is a Git LFS pointer",
+        ),
+        (
+            lambda it: (it / "a.safetensors.index.json").write_text(
+                '{"weight_map": {"w": "../w"}}'
+            ),
+            "leaves its folder",
         ),
         (
             lambda it: (it / "a.safetensors.index.json").write_text("[]"),

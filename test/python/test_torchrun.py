@@ -66,6 +66,14 @@ def test_example_of_the_readme(tmp_path):
     assert start(2, script).stdout.count("torch.Size([1, ") == 2
 
 
+def test_examples_of_the_manual(tmp_path):
+    page = (harness.ROOT / "docs" / "pytorch.md").read_text()
+    blocks = [it.partition("```")[0] for it in page.split("```python\n")[1:]]
+    (script := tmp_path / "example.py").write_text("".join(blocks))
+    printed = start(2, script).stdout
+    assert printed.count("torch.Size([1, 19, 64])") == printed.count("[9, 10]") == 2
+
+
 @pytest.mark.skipif(not harness.HAS_CUDA, reason="seqpar was built without CUDA")
 def test_weights_on_a_gpu_and_nccl_beside_a_process_group(tmp_path):
     model = models.randomize(models.Decoder())

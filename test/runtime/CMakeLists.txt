@@ -30,6 +30,10 @@ add_test(NAME runtime COMMAND runtime-tests
 set_tests_properties(runtime PROPERTIES TIMEOUT 600
   ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 
+# scripts/fuzz.sh builds this with clang. Here it meets our warnings and linters.
+add_library(SeqparFuzzer OBJECT SafetensorsFuzzer.cpp)
+target_link_libraries(SeqparFuzzer PRIVATE SeqparRuntime)
+
 # Adds the test `name`, on three ranks.
 function(add_mpi_test name)
   add_executable(${name}-tests ${ARGN})

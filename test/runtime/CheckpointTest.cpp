@@ -97,7 +97,7 @@ TEST_F(CheckpointTest, BrokenHeadersNameTheCause) {
   EXPECT_THAT(
       open(describe("[3]", "[0,3]") + R"(,"v":)" + describe("[2]", "[2,4]")),
       FailsWith("'w' and 'v' overlap"));
-  EXPECT_THAT(open("{}"), FailsWith("'shape' not found"));
+  EXPECT_THAT(open("{}"), FailsWith("tensor 'w' has no 'dtype'"));
   EXPECT_THAT(open("oops"), FailsWith("parse error"));
 }
 

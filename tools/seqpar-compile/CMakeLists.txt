@@ -4,4 +4,5 @@ find_program(SEQPAR_LINKER NAMES ld.lld ld.lld-22 ld
 add_executable(seqpar-compile NativeCode.cpp seqpar-compile.cpp)
 target_compile_definitions(seqpar-compile
   PRIVATE SEQPAR_LINKER="${SEQPAR_LINKER}")
-target_link_libraries(seqpar-compile PRIVATE SeqparPipelines)
+target_link_libraries(seqpar-compile
+  PRIVATE SeqparCompilerToolSupport SeqparPipelines)

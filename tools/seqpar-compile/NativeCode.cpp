@@ -11,6 +11,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/ScopedPrinter.h"
 #include "llvm/Support/SourceMgr.h"
@@ -60,14 +61,21 @@ static void addSection(Module &module, StringRef section, StringRef symbol,
 }
 
 /// Adds to the manifest what the passes cannot know.
-static Error completeManifest(Module &module, bool isHoisted, StringRef level) {
+static Error completeManifest(Module &module,
+                              const seqpar::ArtifactOptions &options,
+                              StringRef level) {
   GlobalVariable *draft = module.getNamedGlobal(seqpar::manifestSymbol);
   Expected<json::Value> parsed = json::parse(
       cast<ConstantDataArray>(draft->getInitializer())->getAsString());
   if (!parsed)
     return parsed.takeError();
   json::Object &manifest = *parsed->getAsObject();
-  manifest["hoisted"] = isHoisted;
+  manifest["hoisted"] = options.isHoisted;
+  manifest["packed"] = options.isPacked;
+  if (StringRef name =
+          sys::path::filename(options.source.getBufferIdentifier());
+      json::isUTF8(name))
+    manifest["source_name"] = name;
   if (!level.empty())
     manifest["cpu_features"] = json::Array{level};
   draft->eraseFromParent();
@@ -119,14 +127,30 @@ static Error defineBFloat16Rounding(Module &module) {
   return Error::success();
 }
 
-static Error link(Module &module, TargetMachine &machine, StringRef path) {
-  SmallString<128> objectPath;
+/// Prefers the linker that the build found, but may have been moved since.
+static Expected<std::string> findLinker() {
+  if (sys::fs::can_execute(SEQPAR_LINKER))
+    return SEQPAR_LINKER;
+  for (StringRef name : {"ld.lld-22", "ld.lld", "ld"})
+    if (ErrorOr<std::string> path = sys::findProgramByName(name))
+      return *path;
+  return createStringError("no linker is on the PATH; install lld");
+}
+
+/// The file is removed with the result, or at a signal.
+static Expected<std::unique_ptr<ToolOutputFile>>
+createScratchFile(StringRef suffix) {
+  SmallString<128> path;
   int descriptor = -1;
   if (std::error_code error =
-          sys::fs::createTemporaryFile("seqpar", "o", descriptor, objectPath))
+          sys::fs::createTemporaryFile("seqpar", suffix, descriptor, path))
     return createStringError("cannot create a temporary file: " +
                              error.message());
-  ToolOutputFile object(objectPath, descriptor);
+  return std::make_unique<ToolOutputFile>(path, descriptor);
+}
+
+static Error writeObject(Module &module, TargetMachine &machine,
+                         ToolOutputFile &object) {
   legacy::PassManager emitter;
   if (machine.addPassesToEmitFile(emitter, object.os(), nullptr,
                                   CodeGenFileType::ObjectFile))
@@ -135,37 +159,53 @@ static Error link(Module &module, TargetMachine &machine, StringRef path) {
   object.os().close();
   if (std::error_code error = object.os().error()) {
     object.os().clear_error();
-    return createFileError(objectPath, error);
+    return createFileError(object.getFilename(), error);
   }
+  return Error::success();
+}
+
+static Expected<std::unique_ptr<MemoryBuffer>> link(Module &module,
+                                                    TargetMachine &machine) {
+  std::string linker;
+  std::unique_ptr<ToolOutputFile> object, library;
+  if (Error error = findLinker().moveInto(linker))
+    return error;
+  if (Error error = createScratchFile("o").moveInto(object))
+    return error;
+  if (Error error = createScratchFile("so").moveInto(library))
+    return error;
+  if (Error error = writeObject(module, machine, *object))
+    return error;
 
   // The ABI's functions and libm stay undefined: the process that loads the
   // artifact has them, so linking needs no development files.
   std::string problem;
-  if (sys::ExecuteAndWait(SEQPAR_LINKER,
-                          {SEQPAR_LINKER, "-shared", "-z", "noexecstack",
-                           "--output=" + path.str(), objectPath},
+  if (sys::ExecuteAndWait(linker,
+                          {linker, "-shared", "-z", "noexecstack", "-o",
+                           library->getFilename(), object->getFilename()},
                           std::nullopt, {}, 0, 0, &problem) != 0)
-    return createStringError("cannot link '" + path + "'" +
+    return createStringError("the linker " + linker + " failed" +
                              (problem.empty() ? "" : ": " + problem));
-  return Error::success();
+  return errorOrToExpected(MemoryBuffer::getFile(library->getFilename()));
 }
 
-Error seqpar::writeArtifact(Module &module, const ArtifactOptions &options,
-                            StringRef path) {
+Expected<std::unique_ptr<MemoryBuffer>>
+seqpar::buildArtifact(Module &module, const ArtifactOptions &options) {
   StringRef level = options.computesOnCpu ? getCpuLevel() : "";
   Expected<std::unique_ptr<TargetMachine>> machine = createTargetMachine(level);
   if (!machine)
     return machine.takeError();
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
-  if (Error error = completeManifest(module, options.isHoisted, level))
+  if (Error error = completeManifest(module, options, level))
     return error;
-  addSection(module, SEQPAR_SOURCE_SECTION, "seqparSource", options.source);
+  addSection(module, SEQPAR_SOURCE_SECTION, "seqparSource",
+             options.source.getBuffer());
   prepareFunctions(module);
   if (Error error = mlir::makeOptimizingTransformer(
           /*optLevel=*/3, /*sizeLevel=*/0, machine->get())(&module))
     return error;
   if (Error error = defineBFloat16Rounding(module))
     return error;
-  return link(module, **machine, path);
+  return link(module, **machine);
 }

@@ -1,8 +1,9 @@
 //===- seqpar-compile.cpp - Compile a module into an artifact -------------===//
 
+#include "ModuleFile.h"
 #include "NativeCode.h"
-#include "mlir/InitAllDialects.h"
-#include "mlir/InitAllExtensions.h"
+#include "Output.h"
+#include "Progress.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -23,8 +24,8 @@ namespace cl = llvm::cl;
 namespace {
 struct Options {
   cl::OptionCategory category{"Options"};
-  cl::opt<std::string> module{cl::Positional, cl::Required, cl::desc("MODULE"),
-                              cl::cat(category)};
+  cl::opt<std::string> module{cl::Positional, cl::Required,
+                              cl::desc("MODULE|ARTIFACT"), cl::cat(category)};
   cl::opt<std::string> artifact{"o", cl::Required, cl::value_desc("ARTIFACT"),
                                 cl::desc("The shared object to write"),
                                 cl::cat(category)};
@@ -71,6 +72,25 @@ static LogicalResult parseMeshSizes(ArrayRef<std::string> items, MeshAttr mesh,
   return success();
 }
 
+/// Takes the options that were not given from an artifact's manifest. These
+/// fields must mean the same in every version.
+static void inheritOptions(const llvm::json::Object &manifest,
+                           Options &options) {
+  const llvm::json::Array *mesh = manifest.getArray("mesh");
+  if (mesh && options.mesh.empty())
+    for (const llvm::json::Value &value : *mesh)
+      if (const llvm::json::Object *axis = value.getAsObject())
+        options.mesh.push_back((axis->getString("name").value_or("") + "=" +
+                                Twine(axis->getInteger("size").value_or(0)))
+                                   .str());
+  if (options.device.getNumOccurrences() == 0)
+    options.device = manifest.getString("device").value_or("cpu").str();
+  if (options.noHoist.getNumOccurrences() == 0)
+    options.noHoist = manifest.getBoolean("hoisted") == false;
+  if (options.noPack.getNumOccurrences() == 0)
+    options.noPack = manifest.getBoolean("packed") == false;
+}
+
 static LogicalResult lower(ModuleOp module, const Options &options) {
   SmallVector<int64_t> sizes;
   if (failed(parseMeshSizes(options.mesh, getSequenceMesh(module), sizes)))
@@ -85,56 +105,72 @@ static LogicalResult lower(ModuleOp module, const Options &options) {
   return manager.run(module);
 }
 
-static LogicalResult compile(const Options &options) {
-  if (options.device != "cpu" && options.device != "cuda")
-    return reportError("the device '" + options.device +
-                       "' is not supported; the devices are 'cpu' and 'cuda'");
-  if (llvm::sys::fs::equivalent(options.module, options.artifact))
-    return reportError("the artifact would overwrite the module '" +
-                       options.module + "'");
-  auto file = llvm::MemoryBuffer::getFile(options.module);
-  if (!file)
-    return reportError("cannot open '" + options.module +
-                       "': " + file.getError().message());
-  StringRef source = (*file)->getBuffer();
-  if (source.starts_with("\177ELF"))
-    return reportError("'" + options.module +
-                       "' is a compiled file, not an MLIR module");
-
+static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
+                             const Options &options) {
+  Progress progress(findTerminal());
   DialectRegistry registry;
-  registerAllDialects(registry);
-  registerAllExtensions(registry);
+  seqpar::registerAllDialects(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
-  registerDialect(registry);
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
+  ArtifactOptions recorded{*source, !options.noHoist, !options.noPack,
+                           options.device == "cpu"};
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(*file), SMLoc());
+  sources.AddNewSourceBuffer(std::move(source), SMLoc());
   SourceMgrDiagnosticHandler printer(sources, &context);
+  ScopedDiagnosticHandler makeRoom(&context, [&](Diagnostic &) {
+    progress.hide();
+    return failure();
+  });
 
+  progress.show("seqpar-compile: lowering");
   auto module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module || failed(lower(*module, options)))
     return failure();
+  progress.show("seqpar-compile: generating code");
   llvm::LLVMContext llvmContext;
   std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(
       *module, llvmContext, "seqpar", /*disableVerification=*/false);
   if (!translated)
     return failure();
-  if (llvm::Error error = writeArtifact(
-          *translated, {source, !options.noHoist, options.device == "cpu"},
-          options.artifact))
+  auto artifact = buildArtifact(*translated, recorded);
+  progress.hide();
+  if (llvm::Error error =
+          artifact ? writeWholeFile(options.artifact, (*artifact)->getBuffer())
+                   : artifact.takeError())
     return reportError(llvm::toString(std::move(error)));
   return success();
+}
+
+static LogicalResult run(Options &options) {
+  llvm::Expected<ModuleFile> file = readModuleFile(options.module);
+  if (!file)
+    return reportError(llvm::toString(file.takeError()));
+  if (file->manifest)
+    inheritOptions(*file->manifest, options);
+  else if (llvm::sys::fs::equivalent(options.module, options.artifact))
+    return reportError("the artifact would overwrite the module '" +
+                       options.module + "'");
+  if (options.device != "cpu" && options.device != "cuda")
+    return reportError("the device '" + options.device +
+                       "' is not supported; the devices are 'cpu' and 'cuda'");
+  return compile(std::move(file->source), options);
 }
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   Options options;
+  setUpOutput();
   cl::HideUnrelatedOptions(options.category);
   cl::ParseCommandLineOptions(
       argc, argv,
       "Compiles a module into an artifact that seqpar-run loads.\n\n"
+      "The module is text or bytecode, and - is standard input. An artifact "
+      "is\n"
+      "rebuilt from the module in it, with its own options unless others are "
+      "given.\n\n"
+      "Example:\n"
       "  seqpar-compile forward.mlir -o forward.so --mesh ulysses=2\n");
-  return failed(compile(options)) ? 1 : 0;
+  return failed(run(options)) ? 1 : 0;
 }

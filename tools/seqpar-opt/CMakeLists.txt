@@ -1,2 +1,3 @@
 add_executable(seqpar-opt seqpar-opt.cpp)
-target_link_libraries(seqpar-opt PRIVATE SeqparPipelines)
+target_link_libraries(seqpar-opt
+  PRIVATE SeqparCompilerToolSupport SeqparPipelines)

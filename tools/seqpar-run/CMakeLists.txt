@@ -3,7 +3,6 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 add_executable(seqpar-run
   Compare.cpp
-  Engine.cpp
   Forwards.cpp
   Launcher.cpp
   Options.cpp
@@ -15,6 +14,6 @@ add_executable(seqpar-run
 target_compile_definitions(seqpar-run
   PRIVATE SEQPAR_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(seqpar-run PRIVATE
-  SeqparRuntimeCpu SeqparRuntimeCudaLoader
-  SeqparRuntimeMpi CLI11::CLI11 nlohmann_json::nlohmann_json)
+  SeqparRuntimeEngine SeqparRuntimeMpi SeqparToolSupport
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_dependencies(seqpar-run seqpar-compile)

@@ -10,25 +10,14 @@
 using namespace seqpar;
 using namespace seqpar::runtime;
 
-/// Wide enough to hold every dtype exactly.
-using Number = long double;
-
-static auto getReader(DType dtype) {
-  return visitDType(dtype, []<typename T>(std::type_identity<T>) {
-    return +[](const std::byte *data, int64_t index) {
-      return static_cast<Number>(reinterpret_cast<const T *>(data)[index]);
-    };
-  });
-}
-
 /// The dtypes may differ, since references are often kept in more precision.
 static double getLargestDifference(const Tensor &a, const Tensor &b) {
-  auto readA = getReader(a.dtype);
-  auto readB = getReader(b.dtype);
-  Number largest = 0;
+  auto readA = getElementReader(a.dtype);
+  auto readB = getElementReader(b.dtype);
+  AnyNumber largest = 0;
   for (int64_t i = 0, count = a.getNumElements(); i < count; ++i) {
-    Number x = readA(a.data, i);
-    Number y = readB(b.data, i);
+    AnyNumber x = readA(a.data, i);
+    AnyNumber y = readB(b.data, i);
     if (std::isnan(x) || std::isnan(y))
       return std::nan("");
     // Equal infinities differ by nothing.

@@ -3,6 +3,7 @@
 #include "Forwards.h"
 
 #include "Compare.h"
+#include "Progress.h"
 #include "Report.h"
 #include "TraceFile.h"
 #include "core/Arguments.h"
@@ -18,18 +19,32 @@ void run::printError(const std::string &message) {
   std::cerr << concat("seqpar-run: error: ", message, "\n");
 }
 
+static EngineOptions configure(const Options &options,
+                               const Placement &placement) {
+  using cuda::AttentionEngine;
+  AttentionEngine attention =
+      options.attention == "auto"    ? AttentionEngine::Automatic
+      : options.attention == "cudnn" ? AttentionEngine::Cudnn
+                                     : AttentionEngine::Own;
+  return {placement.threads,
+          {.localRank = placement.localRank, .engine = attention},
+          {.timeout = Seconds(options.getSetupTimeout()),
+           .isStopping = placement.isStopping}};
+}
+
 namespace {
 class Runner {
 public:
   Runner(const Options &options, Communicator &work, Communicator &control,
          const Placement &placement)
-      : options(options), control(control), engine(options, placement, work),
-        rank(control.getRank()) {}
+      : options(options), control(control),
+        engine(work, configure(options, placement)), rank(control.getRank()),
+        progress(rank == 0 ? options.terminal : "") {}
 
-  Outcome run(const std::string &artifact);
+  Outcome run(Result<Program> program);
 
 private:
-  Status load(const std::string &artifact);
+  Status load(Result<Program> program);
   Status runForward(size_t number, CallRecord &record);
   Status handleResults(size_t number, const std::vector<Tensor> &tensors);
 
@@ -47,6 +62,7 @@ private:
   Communicator &control;
   Engine engine;
   int rank;
+  Progress progress;
   Trace trace;
   std::unique_ptr<Context> context;
   size_t entry = 0;
@@ -88,28 +104,24 @@ void Runner::report(const Status &failure) const {
     printError(failure.within("on rank ", rank).message());
 }
 
-Status Runner::load(const std::string &artifact) {
-  Result<Program> program = loadArtifact(artifact);
-  Result<Checkpoint> weights = options.weights.empty()
-                                   ? Checkpoint()
-                                   : Checkpoint::open(options.weights);
-  auto prepareAlone = [&] {
-    SEQPAR_TRY(program.status());
-    SEQPAR_LET(index, program->manifest.findEntry(options.entry));
-    entry = index;
-    SEQPAR_TRY(weights.status());
-    return engine.open(program->manifest.device);
-  };
-  SEQPAR_TRY(agree(prepareAlone()));
-  SEQPAR_TRY(agree(engine.connect()));
-  Result<std::unique_ptr<Context>> created =
-      Context::create(std::move(*program), std::move(*weights),
-                      engine.getCommunicator(), engine.getDevice(),
-                      {Seconds(options.timeout), options.checkInputs,
-                       options.trace.empty() ? nullptr : &trace});
-  if (!created.failed())
-    context = std::move(*created);
-  return agree(created.status());
+Status Runner::load(Result<Program> program) {
+  progress.show("seqpar-run: loading");
+  Result<size_t> found = program.failed()
+                             ? program.status()
+                             : program->manifest.findEntry(options.entry);
+  Result<std::unique_ptr<Context>> loaded =
+      engine.load(found.failed() ? found.status() : std::move(program),
+                  options.weights.empty() ? Checkpoint()
+                                          : Checkpoint::open(options.weights),
+                  {Seconds(options.timeout), options.checkInputs,
+                   options.trace.empty() ? nullptr : &trace});
+  if (!loaded.failed()) {
+    context = std::move(*loaded);
+    entry = *found;
+  }
+  Status status = agree(loaded.status());
+  progress.hide();
+  return status;
 }
 
 Status Runner::handleResults(size_t number,
@@ -142,11 +154,16 @@ Status Runner::runForward(size_t number, CallRecord &record) {
   auto arguments = held.failed() ? held.status() : Result(held->tensors);
   Result<std::vector<Tensor>> results = std::vector<Tensor>();
   for (int i = 0; i < options.repeat && !results.failed(); ++i) {
+    progress.show(concat(
+        "seqpar-run: forward ", number + 1, " of ", options.inputs.size(),
+        options.repeat == 1 ? ""
+                            : concat(", run ", i + 1, " of ", options.repeat)));
     auto start = std::chrono::steady_clock::now();
     results = context->call(entry, arguments);
     record.seconds.push_back(
         Seconds(std::chrono::steady_clock::now() - start).count());
   }
+  progress.hide();
   record.traffic = context->getTraffic();
   SEQPAR_TRY(agree(results.status()));
   return agree(handleResults(number, *results));
@@ -166,8 +183,8 @@ Status Runner::saveTrace(Trace::Clock::time_point origin) {
              : success();
 }
 
-Outcome Runner::run(const std::string &artifact) {
-  Status loaded = load(artifact);
+Outcome Runner::run(Result<Program> program) {
+  Status loaded = load(std::move(program));
   // The ranks have just heard from each other, which lines up their clocks.
   Trace::Clock::time_point origin = Trace::Clock::now();
   bool hasFailed = loaded.failed();
@@ -206,8 +223,8 @@ Outcome Runner::run(const std::string &artifact) {
   return isAlone ? Outcome::Alone : Outcome::Abandoned;
 }
 
-Outcome run::runForwards(const Options &options, const std::string &artifact,
+Outcome run::runForwards(const Options &options, Result<Program> program,
                          Communicator &work, Communicator &control,
                          const Placement &placement) {
-  return Runner(options, work, control, placement).run(artifact);
+  return Runner(options, work, control, placement).run(std::move(program));
 }

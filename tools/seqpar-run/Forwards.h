@@ -3,9 +3,17 @@
 #ifndef SEQPAR_TOOLS_SEQPAR_RUN_FORWARDS_H
 #define SEQPAR_TOOLS_SEQPAR_RUN_FORWARDS_H
 
-#include "Engine.h"
+#include "Options.h"
+#include "model/Engine.h"
 
 namespace seqpar::run {
+
+/// What a rank knows of where it runs.
+struct Placement {
+  int localRank = 0;
+  int threads = 1;
+  const std::atomic<bool> *isStopping = nullptr;
+};
 
 enum class Outcome : uint8_t {
   Success,
@@ -16,10 +24,11 @@ enum class Outcome : uint8_t {
   Alone
 };
 
-/// Loads `artifact`, runs the forwards of `options`, and prints any errors.
+/// Loads the weights, runs the forwards of `options`, and prints any errors.
 /// The runner's own messages go through `control`, which still works after the
 /// program has failed on `work`.
-Outcome runForwards(const Options &options, const std::string &artifact,
+Outcome runForwards(const Options &options,
+                    runtime::Result<runtime::Program> program,
                     runtime::Communicator &work, runtime::Communicator &control,
                     const Placement &placement);
 

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <unistd.h>
 
 using namespace seqpar;
 using namespace seqpar::run;
@@ -14,7 +15,12 @@ using runtime::failure;
 
 Result<std::string> run::prepareArtifact(const Options &options,
                                          TemporaryFolder &folder) {
-  SEQPAR_LET(isCompiled, runtime::isArtifact(options.program));
+  // A pipe can be read only once, which is left to the compiler.
+  std::error_code ignored;
+  bool isStream = options.program == "-" ||
+                  std::filesystem::is_other(options.program, ignored);
+  SEQPAR_LET(isCompiled,
+             isStream ? Result(false) : runtime::isArtifact(options.program));
   if (isCompiled) {
     SEQPAR_LET(manifest, runtime::readManifest(options.program));
     SEQPAR_TRY(checkAgainstArtifact(options, manifest));
@@ -57,6 +63,7 @@ static void configureOpenMpi(const std::string &scratch) {
 }
 
 Result<bool> run::launchRanks(const std::string &artifact,
+                              const std::string &terminal,
                               std::span<char *const> arguments,
                               TemporaryFolder &folder) {
   SEQPAR_LET(manifest, runtime::readManifest(artifact));
@@ -71,7 +78,7 @@ Result<bool> run::launchRanks(const std::string &artifact,
   if (numRanks > 1) {
     SEQPAR_LET(scratch, folder.getPath());
     configureOpenMpi(scratch);
-    command = {SEQPAR_MPIEXEC,
+    command = {access(SEQPAR_MPIEXEC, X_OK) == 0 ? SEQPAR_MPIEXEC : "mpiexec",
                "--quiet",
                "--allow-run-as-root",
                "--oversubscribe",
@@ -85,6 +92,8 @@ Result<bool> run::launchRanks(const std::string &artifact,
   // Even one rank gets a process of its own, so that its death is an error.
   SEQPAR_LET(self, getOwnPath());
   command.insert(command.end(), {self, preparedArtifactOption, artifact});
+  if (!terminal.empty())
+    command.insert(command.end(), {terminalOption, terminal});
   command.insert(command.end(), arguments.begin(), arguments.end());
   SEQPAR_LET(status, runProcess(command));
 

@@ -15,6 +15,7 @@ Result<std::string> prepareArtifact(const Options &options,
 /// Runs this program again as each rank of the artifact's mesh, with the same
 /// `arguments`. Returns whether all succeeded; they print their own errors.
 Result<bool> launchRanks(const std::string &artifact,
+                         const std::string &terminal,
                          std::span<char *const> arguments,
                          TemporaryFolder &folder);
 

@@ -2,6 +2,9 @@
 
 #include "Options.h"
 
+#include "Progress.h"
+#include "model/Engine.h"
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -22,7 +25,8 @@ static void describeOptions(CLI::App &app, Options &options) {
         ->type_name("FILE")
         ->allow_extra_args(false);
   };
-  app.add_option("program", options.program, "A module, or an artifact")
+  app.add_option("program", options.program,
+                 "An artifact, a module, or - for a module on standard input")
       ->type_name("FILE")
       ->required();
   app.add_option("--mesh", options.mesh, "Sizes of the axes; 1 by default")
@@ -65,13 +69,15 @@ static void describeOptions(CLI::App &app, Options &options) {
                  "Perfetto")
       ->type_name("FILE");
   app.add_option(preparedArtifactOption, options.preparedArtifact)->group("");
+  app.add_option(terminalOption, options.terminal)->group("");
+  app.set_version_flag("--version", "seqpar " SEQPAR_VERSION);
   app.footer("{rank} in a file name stands for the rank.\n\nExample:\n"
              "  seqpar-run forward.mlir --mesh ulysses=2 --weights model \\\n"
              "      --input in.safetensors --output out.safetensors");
 }
 
 static Status validate(const Options &options, bool hasThreads) {
-  constexpr int maxThreads = 1024;
+  using runtime::maxThreads;
   if (options.outputs.size() > options.inputs.size())
     return failure("there are more --output than --input files");
   if (options.expected.size() > options.inputs.size())
@@ -94,11 +100,12 @@ Result<std::optional<Options>> run::parseOptions(int argc, char **argv) {
   CLI::App app("Runs forwards of a program on the ranks of its mesh.",
                "seqpar-run");
   Options options;
+  options.terminal = findTerminal();
   describeOptions(app, options);
   try {
     app.parse(argc, argv);
-  } catch (const CLI::CallForHelp &) {
-    std::cout << app.help();
+  } catch (const CLI::Success &request) {
+    app.exit(request);
     return std::optional<Options>();
   } catch (const CLI::ParseError &error) {
     return failure(error.what(), "; see --help");

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_TOOLS_SEQPAR_RUN_OPTIONS_H
 #define SEQPAR_TOOLS_SEQPAR_RUN_OPTIONS_H
 
-#include "core/Manifest.h"
+#include "core/Context.h"
 
 namespace seqpar::run {
 
@@ -34,17 +34,20 @@ struct Options {
   int repeat = 1;
   /// Zero shares the cores among the ranks of a machine.
   int threads = 0;
-  double timeout = 600;
+  double timeout = runtime::defaultTimeout.count();
   std::string report;
   std::string trace;
   /// Set in the ranks that seqpar-run starts: the artifact to load.
   std::string preparedArtifact;
+  /// Where to show progress. The ranks' own standard error is a pipe.
+  std::string terminal;
 };
 
-/// The hidden option that sets `Options::preparedArtifact`.
+/// The hidden options that set the last two.
+constexpr const char *terminalOption = "--terminal";
 constexpr const char *preparedArtifactOption = "--prepared-artifact";
 
-/// Returns nothing if the help was asked for, and printed.
+/// Returns nothing if the help or the version was asked for, and printed.
 Result<std::optional<Options>> parseOptions(int argc, char **argv);
 
 /// Fails if an option that was given differs from what the artifact has.

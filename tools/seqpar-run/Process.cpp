@@ -17,15 +17,32 @@ using runtime::describeErrno;
 using runtime::failure;
 namespace fs = std::filesystem;
 
-[[noreturn]] static void becomeChild(const std::vector<std::string> &command,
-                                     const sigset_t &signalMask) {
+/// Leaves out those that our parent has us ignore, as nohup does.
+static sigset_t getStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_IGN)
+      sigaddset(&signals, number);
+  }
+  return signals;
+}
+
+[[noreturn]] static void becomeChild(const std::vector<std::string> &command) {
   std::vector<char *> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string &argument : command)
     arguments.push_back(const_cast<char *>(argument.c_str()));
   arguments.push_back(nullptr);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
-  sigprocmask(SIG_SETMASK, &signalMask, nullptr);
+  // Ctrl-C reaches the child as our one SIGTERM. At a second signal, mpiexec
+  // would leave without cleaning up.
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGINT);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
   execvp(arguments.front(), arguments.data());
   std::cerr << "seqpar-run: error: cannot run '" << command.front()
             << "': " << describeErrno() << '\n';
@@ -35,15 +52,13 @@ namespace fs = std::filesystem;
 Result<int> run::runProcess(const std::vector<std::string> &command) {
   // A parent that ignores this signal would have us lose the child's status.
   std::signal(SIGCHLD, SIG_DFL);
-  sigset_t awaited;
+  sigset_t awaited = getStopSignals();
+  sigaddset(&awaited, SIGCHLD);
   sigset_t previous;
-  sigemptyset(&awaited);
-  for (int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP})
-    sigaddset(&awaited, number);
   sigprocmask(SIG_BLOCK, &awaited, &previous);
   pid_t child = fork();
   if (child == 0)
-    becomeChild(command, previous);
+    becomeChild(command);
 
   int status = 0;
   bool isInterrupted = false;
@@ -65,6 +80,8 @@ Result<int> run::runProcess(const std::vector<std::string> &command) {
   return WEXITSTATUS(status);
 }
 
+void run::endWithParent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
+
 Result<fs::path> run::getOwnPath() {
   std::error_code error;
   fs::path path = fs::read_symlink("/proc/self/exe", error);
@@ -73,10 +90,21 @@ Result<fs::path> run::getOwnPath() {
   return path;
 }
 
+TemporaryFolder::TemporaryFolder() {
+  sigset_t signals = getStopSignals();
+  sigprocmask(SIG_BLOCK, &signals, &previousMask);
+}
+
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   if (!path.empty())
     fs::remove_all(path, ignored);
+  // Whatever a late signal was meant to stop has ended.
+  sigset_t signals = getStopSignals();
+  timespec noWait{};
+  while (sigtimedwait(&signals, nullptr, &noWait) > 0) {
+  }
+  sigprocmask(SIG_SETMASK, &previousMask, nullptr);
 }
 
 Result<fs::path> TemporaryFolder::getPath() {

@@ -5,6 +5,7 @@
 
 #include "Options.h"
 
+#include <csignal>
 #include <filesystem>
 
 namespace seqpar::run {
@@ -13,13 +14,17 @@ namespace seqpar::run {
 /// asks us to stop is passed on, and the child ends if we do.
 Result<int> runProcess(const std::vector<std::string> &command);
 
+/// Has this process killed when its parent ends.
+void endWithParent();
+
 /// The file of this program.
 Result<std::filesystem::path> getOwnPath();
 
-/// A folder that is made on demand, and removed with this object.
+/// A folder that is made on demand, and removed with this object. Until then,
+/// only `runProcess` heeds a signal that asks us to stop.
 class TemporaryFolder {
 public:
-  TemporaryFolder() = default;
+  TemporaryFolder();
   TemporaryFolder(const TemporaryFolder &) = delete;
   TemporaryFolder &operator=(const TemporaryFolder &) = delete;
   ~TemporaryFolder();
@@ -28,6 +33,7 @@ public:
 
 private:
   std::filesystem::path path;
+  sigset_t previousMask{};
 };
 
 } // namespace seqpar::run

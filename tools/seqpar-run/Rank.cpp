@@ -82,7 +82,7 @@ static const std::atomic<bool> *watchForTermination() {
 }
 
 static Result<Outcome> runOnMpi(const Options &options,
-                                const std::string &artifact) {
+                                Result<Program> program) {
   std::optional<Watchdog> watchdog;
   watchdog.emplace(options.getSetupTimeout(), "all ranks to start");
   int provided = 0;
@@ -98,20 +98,20 @@ static Result<Outcome> runOnMpi(const Options &options,
   SEQPAR_LET(work, createMpiCommunicator(MPI_COMM_WORLD, timeout, mpi));
   SEQPAR_LET(control, createMpiCommunicator(MPI_COMM_WORLD, timeout, mpi));
   try {
-    return runForwards(options, artifact, *work, *control, placement);
+    return runForwards(options, std::move(program), *work, *control, placement);
   } catch (const std::exception &error) {
     return failure(error.what());
   }
 }
 
-bool run::runAsRank(const Options &options, const std::string &artifact) {
+bool run::runAsRank(const Options &options, Result<Program> program) {
   if (!isStartedByMpi()) {
     SoloCommunicator solo;
-    return runForwards(options, artifact, solo, solo,
+    return runForwards(options, std::move(program), solo, solo,
                        {0, chooseThreads(options, 1)}) == Outcome::Success;
   }
 
-  Result<Outcome> outcome = runOnMpi(options, artifact);
+  Result<Outcome> outcome = runOnMpi(options, std::move(program));
   if (outcome.failed())
     printError(outcome.status().message());
   if (outcome.failed() || *outcome == Outcome::Alone) {

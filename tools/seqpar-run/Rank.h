@@ -4,6 +4,7 @@
 #define SEQPAR_TOOLS_SEQPAR_RUN_RANK_H
 
 #include "Options.h"
+#include "core/Artifact.h"
 
 namespace seqpar::run {
 
@@ -12,7 +13,8 @@ bool isStartedByMpi();
 
 /// Joins the other ranks, if there are any, and runs the forwards. Returns
 /// whether all succeeded; if not, the errors have been printed.
-bool runAsRank(const Options &options, const std::string &artifact);
+bool runAsRank(const Options &options,
+               runtime::Result<runtime::Program> program);
 
 } // namespace seqpar::run
 

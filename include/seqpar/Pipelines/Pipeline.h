@@ -32,11 +32,14 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
 void buildPipeline(mlir::OpPassManager &manager,
                    const PipelineOptions &options);
 
-/// Registers our dialect and its external interfaces. The pipeline also needs
-/// those of upstream: `mlir::registerAllDialects` and `registerAllExtensions`.
+/// Registers our dialect and its external interfaces.
 void registerDialect(mlir::DialectRegistry &registry);
 
-/// Makes the passes and `--seqpar-pipeline` known by name.
+/// Also registers upstream's dialects and extensions, which the pipeline needs.
+void registerAllDialects(mlir::DialectRegistry &registry);
+
+/// Makes the passes and `--seqpar-pipeline` known by name. Further calls do
+/// nothing.
 void registerPasses();
 
 } // namespace seqpar

@@ -1,6 +1,7 @@
 """Imports a diffusers model folder, without reading its weights."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +26,24 @@ DTYPES = {
 }
 
 
+def explain(path: Path, error: Exception) -> Error:
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(23) == b"version https://git-lfs":
+            return Error(f"'{path}' is a Git LFS pointer; run 'git lfs pull'")
+    return Error(f"cannot read '{path}': {error}")
+
+
+def locate_shard(index: Path, name: str) -> Path:
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise Error(f"in the index '{index}': the shard '{name}' leaves its folder")
+    return index.parent / name
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, RecursionError, ValueError) as error:
-        raise Error(f"cannot read '{path}': {error}") from None
+        raise explain(path, error) from None
 
 
 def read_header(path: Path) -> dict[str, torch.Tensor]:
@@ -41,7 +55,7 @@ def read_header(path: Path) -> dict[str, torch.Tensor]:
                 name: (it.get_dtype(), it.get_shape()) for name, it in slices.items()
             }
     except (OSError, SafetensorError) as error:
-        raise Error(f"cannot read '{path}': {error}") from None
+        raise explain(path, error) from None
     for name, (dtype, _) in kinds.items():
         if dtype not in DTYPES:
             raise Error(f"'{name}' in '{path}' has the unsupported dtype {dtype}")
@@ -65,7 +79,7 @@ def read_checkpoint(folder: Path) -> dict[str, torch.Tensor]:
                 shards = set()
             if not shards:
                 raise Error(f"'{files[0]}' has no 'weight_map'")
-            files = [folder / it for it in sorted(shards)]
+            files = [locate_shard(files[0], it) for it in sorted(shards)]
         if files:
             return {
                 name: it for file in files for name, it in read_header(file).items()

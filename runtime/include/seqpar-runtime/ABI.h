@@ -16,8 +16,9 @@
 extern "C" {
 #endif
 
-/// Covers this header and the manifest.
-#define SEQPAR_ABI_VERSION 1
+/// Covers this header and the manifest. A runtime loads only its own version,
+/// and seqpar-compile rebuilds an artifact of any.
+#define SEQPAR_ABI_VERSION 2
 
 /// The ELF section of an artifact that describes it, as JSON.
 #define SEQPAR_MANIFEST_SECTION ".seqpar.manifest"

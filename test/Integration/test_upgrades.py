@@ -1,0 +1,123 @@
+"""What users have stored: modules of earlier releases, and artifacts."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import EXAMPLES, ROOT, assert_fails, attend, random, save, tool
+from numpy.testing import assert_allclose, assert_array_equal
+
+RELEASED = Path(__file__).with_name("released")
+BLOCK_LOOP = EXAMPLES / "block-loop.mlir"
+
+
+def test_released_modules_use_every_public_op():
+    public = re.findall(
+        r"(?m)^#+ `(seqpar\.\w+)`", (ROOT / "docs" / "ops.md").read_text()
+    )
+    text = "".join(it.read_text() for it in RELEASED.glob("*/*.mlir"))
+    assert set(re.findall(r"= (seqpar\.\w+)", text)) == set(public)
+
+
+@pytest.mark.parametrize(
+    "text", sorted(RELEASED.glob("*/*.mlir")), ids=lambda it: it.parent.name
+)
+def test_text_and_bytecode_are_one_module(text):
+    printed = [
+        tool("seqpar-opt", it).stdout for it in (text, text.with_suffix(".mlirbc"))
+    ]
+    assert printed[0] == printed[1] != ""
+
+
+@pytest.mark.parametrize("name", ["every-op.mlir", "every-op.mlirbc"])
+def test_module_of_0_1_keeps_its_meaning(build, tmp_path, name):
+    program = build(RELEASED / "0.1" / name, ring=2, ulysses=2)
+    x, documents, mask = (
+        random(1, 8, 2, 4),
+        np.int32([0, 3, 8]),
+        np.arange(8)[None] != 4,
+    )
+    weights = save(
+        tmp_path / "w", {f"w.{i}": np.float32([i + 1, -i]) for i in range(4)}
+    )
+    tensors = {"x": x, "documents": documents, "mask": mask}
+    results = program.run(tensors, f"--weights={weights}").ranks[3]
+
+    def attend_in(axes, it, **masks):
+        return attend(*[it.transpose(axes)] * 3, **masks).transpose(axes)
+
+    local = attend_in(
+        (1, 0, 2, 3), attend_in((0, 2, 1, 3), attend(x, x, x), causal=True)
+    )
+    for result, expected in {
+        "attended": attend(x, x, x, 0.25, True, documents, mask),
+        "local": local,
+        "head": x[:, 4:, 1:],
+        "place": [3, 4, 6, 8],
+        "sum": [4, 0],
+        "max": [4, 0],
+        "min": [1, -3],
+    }.items():
+        assert_allclose(results[result], expected, atol=1e-5)
+    planned = program.run([{"n": i, "same": 2} for i in range(4)], "--entry=planned")
+    assert_array_equal(planned["total"], 6)
+    y = program.run({"x": x}, "--entry=one_device")["y"]
+    assert_allclose(y, attend(x, x, x), atol=1e-5)
+
+
+@pytest.fixture
+def given(tmp_path):
+    return f"--input={save(tmp_path / 'in', {'x': random(1, 3, 6, 8), 'layers': 1})}"
+
+
+@pytest.mark.parametrize(
+    ("age", "message"),
+    [
+        (lambda it: re.sub(rb'("abi_version":)\d', rb"\g<1>1", it), "ABI version 1"),
+        (lambda it: it.replace(b'["x86-64-v', b'["x99-99-v'), "needs a CPU with x99"),
+        (lambda it: it[:18] + b"\xf3\0" + it[20:], "another kind of processor"),
+    ],
+)
+def test_refused_artifact_is_rebuilt_in_place(build, given, tmp_path, age, message):
+    fresh = build(BLOCK_LOOP, ulysses=2).artifact.read_bytes()
+    (path := tmp_path / "old.so").write_bytes(age(fresh))
+    assert_fails(tool("seqpar-run", path, given), message, "seqpar-compile ARTIFACT -o")
+    assert tool("seqpar-compile", path, "-o", path).returncode == 0
+    assert path.read_bytes() == fresh
+
+
+@pytest.mark.parametrize("option", ["--no-hoist", "--no-pack"])
+def test_rebuild_keeps_the_options_that_are_not_given(
+    build, each_device, tmp_path, option
+):
+    old, expected = (build(BLOCK_LOOP, option, ulysses=it).artifact for it in (2, 3))
+    assert (
+        tool(
+            "seqpar-compile", old, "-o", tmp_path / "new", "--mesh=ulysses=3"
+        ).returncode
+        == 0
+    )
+
+    def get_manifest(path):
+        return re.search(rb'{"abi_version".*?"source_name"', path.read_bytes())[0]
+
+    assert get_manifest(tmp_path / "new") == get_manifest(expected)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda it: it[: len(it) // 2], "it is cut short"),
+        (
+            lambda it: it.replace(b".seqpar.manifest", b".other.manifest_"),
+            "did not make it",
+        ),
+    ],
+)
+def test_damaged_artifact_says_why(build, given, tmp_path, damage, message):
+    (path := tmp_path / "a.so").write_bytes(
+        damage(build(BLOCK_LOOP).artifact.read_bytes())
+    )
+    assert_fails(tool("seqpar-run", path, given), message)
+    assert_fails(tool("seqpar-compile", path, "-o", tmp_path / "b.so"), message)

@@ -1,0 +1,10 @@
+find_package(Threads REQUIRED)
+
+# For all tools, and so without LLVM.
+add_library(SeqparToolSupport STATIC Progress.cpp)
+target_include_directories(SeqparToolSupport PUBLIC .)
+target_link_libraries(SeqparToolSupport PUBLIC SeqparVersion Threads::Threads)
+
+add_library(SeqparCompilerToolSupport STATIC ModuleFile.cpp Output.cpp)
+target_link_libraries(SeqparCompilerToolSupport
+  PUBLIC SeqparMLIR SeqparRuntimeABI SeqparToolSupport)
