@@ -23,6 +23,7 @@ add_library(SeqparRuntime SHARED
   core/ABI.cpp
   core/ABIArithmetic.cpp
   core/ABIAttention.cpp
+  core/ABIExchanges.cpp
   core/ABIGpu.cpp
   core/Arguments.cpp
   core/Arithmetic.cpp
@@ -30,6 +31,7 @@ add_library(SeqparRuntime SHARED
   core/Attention.cpp
   core/Checkpoint.cpp
   core/Communicator.cpp
+  core/Compare.cpp
   core/Context.cpp
   core/Conversion.cpp
   core/Exchanges.cpp

@@ -1,6 +1,7 @@
 //===- ExpandAttention.cpp - Parallel attention, step by step -------------===//
 
 #include "CheckBuilder.h"
+#include "Types.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "seqpar/Transforms/Passes.h"
@@ -12,14 +13,6 @@ namespace seqpar {
 
 using namespace mlir;
 using namespace seqpar;
-
-static RankedTensorType makeDynamic(Value tensor, ArrayRef<unsigned> dims) {
-  auto type = cast<RankedTensorType>(tensor.getType());
-  SmallVector<int64_t> shape(type.getShape());
-  for (unsigned dim : dims)
-    shape[dim] = ShapedType::kDynamic;
-  return type.clone(shape);
-}
 
 namespace {
 class Expansion {
@@ -62,7 +55,7 @@ private:
   }
   /// The type of `tensor` with all rows and some heads.
   RankedTensorType getTradedType(Value tensor) const {
-    return makeDynamic(tensor, {dims.rows, dims.heads});
+    return makeDynamic(tensor.getType(), {dims.rows, dims.heads});
   }
 
   ParallelAttentionOp op;
@@ -156,8 +149,9 @@ Expansion::Operands Expansion::tradeRowsForHeads(Value heads) {
     operands.value = tradeKeyHeads(op.getValue());
   }
   if (Value mask = op.getKeyMask())
-    operands.keyMask = AllGatherOp::create(builder, makeDynamic(mask, 1), mask,
-                                           ulysses, 1, keyRows.ofUlysses);
+    operands.keyMask =
+        AllGatherOp::create(builder, makeDynamic(mask.getType(), 1), mask,
+                            ulysses, 1, keyRows.ofUlysses);
   if (queryRows.ofRing)
     operands.firstHead = OffsetOp::create(builder, heads, ulysses);
   return operands;

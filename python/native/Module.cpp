@@ -63,12 +63,8 @@ static nb::list call(Rank &rank, const std::vector<Array> &arguments) {
 }
 
 static std::map<std::string, int64_t> countCollectives(Rank &rank) {
-  const Traffic &traffic = rank.getContext().getTraffic();
-  return {{"lengths", traffic.lengths},
-          {"all_to_all", traffic.allToAll},
-          {"all_gather", traffic.allGather},
-          {"all_reduce", traffic.allReduce},
-          {"shift", traffic.shift}};
+  auto counts = rank.getContext().getTraffic().getCollectives();
+  return {counts.begin(), counts.end()};
 }
 
 static void attendPlainly(PlainCalls &calls, const Shards &shards,

@@ -33,8 +33,7 @@ class Call:
     def __init__(self, model: torch.nn.Module, args: Any, kwargs: Any) -> None:
         self.model = model
         self.arguments = name_arguments(model, args, kwargs)
-        self.tensors, others = flatten(self.arguments)
-        self.settings = others
+        self.tensors, self.settings = flatten(self.arguments)
         self.weights = model.state_dict()
         self.state = describe_state(model)
         devices = {it.device for it in [*self.weights.values(), *self.tensors.values()]}

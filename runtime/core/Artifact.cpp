@@ -101,9 +101,11 @@ static Result<void *> openLibrary(const std::string &path) {
   if (void *handle = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL))
     return handle;
   std::string_view reason = dlerror();
+  bool isTooNew = reason.find("undefined symbol") != std::string_view::npos;
   return failure(reason.starts_with(spelling + ": ")
                      ? reason.substr(spelling.size() + 2)
-                     : reason);
+                     : reason,
+                 isTooNew ? rebuildAdvice : "");
 }
 
 Result<bool> runtime::isArtifact(const std::string &path) {

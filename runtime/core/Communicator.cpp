@@ -16,6 +16,22 @@ Group runtime::getWorld(const Communicator &communicator) {
   return world;
 }
 
+std::vector<Transfer> runtime::layOutGather(const Group &group,
+                                            std::span<const int64_t> words,
+                                            std::vector<int64_t> &gathered) {
+  gathered.resize(group.size() * words.size());
+  auto getPiece = [&](int64_t place) {
+    return std::span(gathered).subspan(place * words.size(), words.size());
+  };
+  std::ranges::copy(words, getPiece(group.place).begin());
+  std::vector<Transfer> transfers;
+  transfers.reserve(group.size());
+  for (int64_t place = 0; place < group.size(); ++place)
+    transfers.push_back({std::as_bytes(getPiece(group.place)),
+                         std::as_writable_bytes(getPiece(place))});
+  return transfers;
+}
+
 Result<std::vector<std::string>> runtime::gatherText(Communicator &communicator,
                                                      const Group &group,
                                                      const std::string &text,

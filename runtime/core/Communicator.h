@@ -87,6 +87,12 @@ public:
 /// The group of all ranks, for use before a mesh is known.
 Group getWorld(const Communicator &communicator);
 
+/// Makes `gathered` the result of an all-gather with only this rank's `words`
+/// filled in, and returns the transfers that bring the rest.
+std::vector<Transfer> layOutGather(const Group &group,
+                                   std::span<const int64_t> words,
+                                   std::vector<int64_t> &gathered);
+
 /// Returns the `text` of every member of `group`.
 Result<std::vector<std::string>> gatherText(Communicator &communicator,
                                             const Group &group,

@@ -15,6 +15,15 @@ namespace seqpar::runtime {
 
 /// The communication of one forward on one rank.
 struct Traffic {
+  /// The counts of collectives, under the names that users see.
+  std::vector<std::pair<std::string, int64_t>> getCollectives() const {
+    return {{"lengths", lengths},
+            {"all_to_all", allToAll},
+            {"all_gather", allGather},
+            {"all_reduce", allReduce},
+            {"shift", shift}};
+  }
+
   /// Plans and gathers of lengths.
   int64_t lengths = 0;
   int64_t allToAll = 0;

@@ -13,6 +13,10 @@ namespace seqpar::runtime {
 /// The ranks that differ from one rank only along some axes.
 struct Group {
   int64_t size() const { return static_cast<int64_t>(ranks.size()); }
+  /// The place `step` further on, around a ring. `step` is 1 or -1.
+  int64_t getNeighbour(int64_t step) const {
+    return (place + step + size()) % size();
+  }
 
   /// As in the IR: "<ring, ulysses>".
   std::string name;

@@ -2,24 +2,12 @@
 
 #include "core/PeerCommunicator.h"
 
-#include <algorithm>
-
 using namespace seqpar::runtime;
 
 Result<std::vector<int64_t>>
 PeerCommunicator::allGather(const Group &group, std::span<const int64_t> words,
                             Seconds timeout) {
-  gathered.resize(group.size() * words.size());
-  auto getPiece = [&](int64_t place) {
-    return std::span(gathered).subspan(place * words.size(), words.size());
-  };
-  std::ranges::copy(words, getPiece(group.place).begin());
-  std::vector<Transfer> transfers;
-  transfers.reserve(group.size());
-  for (int64_t place = 0; place < group.size(); ++place)
-    transfers.push_back({std::as_bytes(getPiece(group.place)),
-                         std::as_writable_bytes(getPiece(place))});
-  SEQPAR_TRY(exchange(group, transfers, timeout));
+  SEQPAR_TRY(exchange(group, layOutGather(group, words, gathered), timeout));
   return gathered;
 }
 
@@ -41,11 +29,8 @@ Status PeerCommunicator::exchange(const Group &group,
 
 Status PeerCommunicator::startShift(const Group &group, const Transfer &hop,
                                     Seconds timeout) {
-  auto getNeighbour = [&](int64_t step) {
-    return group.ranks[(group.place + group.size() + step) % group.size()];
-  };
   shiftTimeout = timeout;
-  Message send{getNeighbour(1), hop.send};
-  Message receive{getNeighbour(-1), hop.receive};
+  Message send{group.ranks[group.getNeighbour(1)], hop.send};
+  Message receive{group.ranks[group.getNeighbour(-1)], hop.receive};
   return start({&send, 1}, {&receive, 1});
 }

@@ -209,8 +209,7 @@ Status NcclCommunicator::startShift(const Group &group, const Transfer &hop,
                                     Seconds timeout) {
   SEQPAR_TRY(stream.follow(device.getStream()));
   return enqueue(group, timeout, [&](ncclComm_t comm) {
-    return post(comm, (group.place + 1) % group.size(),
-                (group.place + group.size() - 1) % group.size(), hop);
+    return post(comm, group.getNeighbour(1), group.getNeighbour(-1), hop);
   });
 }
 

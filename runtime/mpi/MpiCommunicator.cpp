@@ -83,18 +83,8 @@ public:
                                          Seconds timeout) override {
     if (hasMessagesInFlight)
       return failure("the communicator has already failed");
-    buffers->words.resize(words.size() * group.size());
-    auto getSlot = [&](int64_t place) {
-      return std::span(buffers->words)
-          .subspan(place * words.size(), words.size());
-    };
-    std::ranges::copy(words, getSlot(group.place).begin());
-    std::vector<Transfer> transfers;
-    transfers.reserve(group.size());
-    for (int64_t place = 0; place < group.size(); ++place)
-      transfers.push_back({std::as_bytes(getSlot(group.place)),
-                           std::as_writable_bytes(getSlot(place))});
-    SEQPAR_TRY(trade(group, transfers, WordsTag, timeout));
+    SEQPAR_TRY(trade(group, layOutGather(group, words, buffers->words),
+                     WordsTag, timeout));
     return buffers->words;
   }
 
@@ -159,12 +149,10 @@ Status MpiCommunicator::startShift(const Group &group, const Transfer &hop,
                                    Seconds timeout) {
   if (std::exchange(hasMessagesInFlight, true))
     return failure("the communicator has already failed");
-  auto getNeighbour = [&](int64_t step) {
-    return group.ranks[(group.place + step + group.size()) % group.size()];
-  };
   shift = {};
   shiftTimeout = timeout;
-  return post(getNeighbour(1), getNeighbour(-1), hop, ShiftTag, shift);
+  return post(group.ranks[group.getNeighbour(1)],
+              group.ranks[group.getNeighbour(-1)], hop, ShiftTag, shift);
 }
 
 Status MpiCommunicator::finishShift() {

@@ -103,7 +103,7 @@ static void testPasses(const char *path) {
 
   manager = mlirPassManagerCreate(context);
   mlirPassManagerAddOwnedPass(manager, mlirCreateSeqparLowerToRuntimePass());
-  // CHECK: error:
+  // CHECK: must be bufferized first
   run(context, manager, path);
   mlirContextDestroy(context);
 }

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -15,6 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
+BLOCK_LOOP = EXAMPLES / "block-loop.mlir"
 TOOLS = Path(os.environ.get("SEQPAR_TOOLS", ROOT / "build" / "bin"))
 
 DOUBLES = TOOLS.parent / "test" / "cuda" / "doubles"
@@ -44,14 +46,7 @@ def tool(name, *arguments, **options):
 def mpirun(*commands, **options):
     """Starts one rank of seqpar-run for each list of arguments."""
     words = ["mpirun", "--allow-run-as-root", "--oversubscribe"]
-    for name, value in [
-        ("plm", "isolated"),
-        ("oob_tcp_if_include", "lo"),
-        ("pml", "ob1"),
-        ("btl", "self,vader"),
-        ("btl_vader_single_copy_mechanism", "none"),
-    ]:
-        words += ["--mca", name, value]
+    words += ["--mca", "mca_base_param_files", ROOT / "test" / "openmpi.conf"]
     for arguments in commands:
         words += ["-n", "1", TOOLS / "seqpar-run", *arguments, ":"]
     return execute(*words[:-1], **options)
@@ -61,6 +56,30 @@ def use_doubles(**settings):
     """Returns an environment in which the doubles stand in for CUDA."""
     variables = {f"SEQPAR_DOUBLES_{it.upper()}": str(settings[it]) for it in settings}
     return {**os.environ, "LD_LIBRARY_PATH": str(DOUBLES), **variables}
+
+
+def find_processes(text):
+    """The words of each command that has `text`, by the id of its process."""
+    found = {}
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if text in (command := path.read_text(errors="replace")):
+                found[int(path.parent.name)] = command.split("\0")
+    return found
+
+
+def find_blocks(page, language):
+    """A manual page's code, but for that below a comment on why it is not run."""
+    pattern = rf"(?ms)^(<!-- not run: [^\n]+ -->\n)?```{language}\n(.*?)^```"
+    blocks = re.findall(pattern, (ROOT / page).read_text())
+    return [text for reason, text in blocks if not reason]
+
+
+def add_mesh(source, axes):
+    mesh = ", ".join(f"{axis} = ?" for axis in axes)
+    header = f"module attributes {{seqpar.mesh = #seqpar.mesh<{mesh}>}}"
+    aliases, _, functions = source.partition("func.func")
+    return f"{aliases}{header} {{\nfunc.func{functions}\n}}"
 
 
 def assert_fails(result, *texts):
@@ -98,6 +117,12 @@ def attend(q, k, v, scale=None, causal=False, documents=None, key_mask=None):
     return (weights / np.where(sums == 0, 1, sums) @ v).transpose(0, 2, 1, 3)
 
 
+def compute_block_loop(x, layers):
+    for _ in range(layers):
+        x = x + attend(x, -x, np.tanh(x))
+    return x
+
+
 @dataclass
 class Forward:
     """What one forward gave: each rank's results, or the error."""
@@ -124,12 +149,9 @@ class Program:
         self.artifact = folder / "program.so"
         self.numbers = count()
         if isinstance(source, str):
-            if mesh:
-                axes = ", ".join(f"{axis} = ?" for axis in mesh)
-                header = f"module attributes {{seqpar.mesh = #seqpar.mesh<{axes}>}}"
-                aliases, _, functions = source.partition("func.func")
-                source = f"{aliases}{header} {{\nfunc.func{functions}\n}}"
-            (folder / "program.mlir").write_text(source)
+            (folder / "program.mlir").write_text(
+                add_mesh(source, mesh) if mesh else source
+            )
             source = folder / "program.mlir"
         sizes = [f"--mesh={axis}={size}" for axis, size in mesh.items()]
         result = tool("seqpar-compile", source, "-o", self.artifact, *sizes, *options)

@@ -1,43 +1,34 @@
 """The block loop of the examples, whose gathers become one plan."""
 
-import numpy as np
 import pytest
-from harness import EXAMPLES, assert_same_bits, attend, mpirun, random
+from harness import BLOCK_LOOP, assert_same_bits, compute_block_loop, mpirun, random
 from numpy.testing import assert_allclose
-
-MODULE = EXAMPLES / "block-loop.mlir"
 
 
 def make_input(rows, layers=2, batch=2):
     return {"x": random(batch, rows, 6, 8, seed=rows), "layers": layers}
 
 
-def compute(x, layers):
-    for _ in range(layers):
-        x = x + attend(x, -x, np.tanh(x))
-    return x
-
-
 def test_201_gathers_become_one_plan(run_both_ways):
     tensors = make_input(rows=19, layers=50)
-    [hoisted], [plain] = run_both_ways(MODULE, [tensors], ulysses=2)
+    [hoisted], [plain] = run_both_ways(BLOCK_LOOP, [tensors], ulysses=2)
     assert (plain.collectives["lengths"], hoisted.collectives["lengths"]) == (201, 1)
     assert (plain.collectives["all_to_all"], hoisted.collectives["all_to_all"]) == (
         200,
         100,
     )
-    assert_allclose(hoisted["y"], compute(**tensors), atol=1e-3)
+    assert_allclose(hoisted["y"], compute_block_loop(**tensors), atol=1e-3)
 
 
 @pytest.mark.parametrize("rows", [(9, 10, 9), (18, 20, 18)])
 def test_each_forward_makes_its_own_plan(build, rows):
-    program = build(MODULE, ulysses=2)
+    program = build(BLOCK_LOOP, ulysses=2)
     inputs = [make_input(it) for it in rows]
     forwards = program.run_all(inputs)
     assert_same_bits(forwards, [program.run(tensors) for tensors in inputs])
     for forward, tensors in zip(forwards, inputs, strict=True):
         assert forward.collectives["lengths"] == 1
-        assert_allclose(forward["y"], compute(**tensors), atol=1e-5)
+        assert_allclose(forward["y"], compute_block_loop(**tensors), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -51,15 +42,15 @@ def test_each_forward_makes_its_own_plan(build, rows):
 )
 def test_disagreement_fails_one_forward(build, other, message):
     tensors = make_input(19)
-    program = build(MODULE, ulysses=2)
+    program = build(BLOCK_LOOP, ulysses=2)
     failed, good = program.run_all([[tensors, other], tensors], "--keep-going")
     assert message in failed.error
-    assert_allclose(good["y"], compute(**tensors), atol=1e-5)
+    assert_allclose(good["y"], compute_block_loop(**tensors), atol=1e-5)
     assert len(program.run_all([[tensors, other], tensors])) == 1
 
 
 def test_both_ranks_report_the_same_disagreement(build):
-    program = build(MODULE, ulysses=2)
+    program = build(BLOCK_LOOP, ulysses=2)
     inputs = program.save_input([make_input(19), make_input(20)])
     result = mpirun(*[[program.artifact, "--input", inputs]] * 2)
     assert result.returncode == 1
@@ -67,13 +58,13 @@ def test_both_ranks_report_the_same_disagreement(build):
 
 
 def test_disagreement_without_a_plan_is_still_an_error(build):
-    program = build(MODULE, "--no-hoist", ulysses=2)
+    program = build(BLOCK_LOOP, "--no-hoist", ulysses=2)
     forward = program.run([make_input(19), make_input(19, batch=1)])
     assert "disagree on a shape" in forward.error
 
 
 def test_rank_that_never_calls_makes_the_other_time_out(build):
-    program = build(MODULE, ulysses=2)
+    program = build(BLOCK_LOOP, ulysses=2)
     once = [
         program.artifact,
         "--timeout=5",
@@ -89,7 +80,7 @@ def test_rank_that_never_calls_makes_the_other_time_out(build):
 def test_contents_are_compared_only_on_request(build):
     tensors, other = make_input(19), make_input(19)
     other["x"][-1, -1, -1, -1] += 1
-    program = build(MODULE, ulysses=2)
+    program = build(BLOCK_LOOP, ulysses=2)
     assert program.run([tensors, other]).error is None
     failed, good = program.run_all(
         [[tensors, other], tensors], "--check-inputs", "--keep-going"

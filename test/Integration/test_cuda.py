@@ -48,7 +48,7 @@ def test_minimax_h3_matches_with_one_plan_and_no_wait_in_between(build, ranks):
     inputs, expected = zip(*calls, strict=True)
     program = build(MODULE, ulysses=ranks)
     for forward, outputs in zip(
-        program.run_all(inputs, WEIGHTS), expected, strict=True
+        program.run_all(inputs, WEIGHTS, seed=ranks), expected, strict=True
     ):
         assert forward.collectives["lengths"] == 1
         for results in forward.ranks:
@@ -156,7 +156,7 @@ def run_attention(build, problems, *options, **settings):
     inputs = [module.shard(LAYOUT, [it]) for it in problems]
     forwards = program.run_all(inputs, *options, **settings)
     for forward, problem in zip(forwards, problems, strict=True):
-        if not forward.error:
+        if not (forward.error and "--attention=cudnn" in options):
             [output] = module.join(LAYOUT, forward)
             assert_allclose(output, module.attend(problem), atol=2**-9)
     log = program.read_log()
@@ -319,6 +319,9 @@ def test_planted_fault_is_caught(tmp_path, fault, tests):
     assert "[  PASSED  ] 1 test." in clean.stdout
     planted = run(fault=fault)
     assert planted.returncode == 1
+    assert "[  FAILED  ]" in planted.stdout or "CUDA double: " in planted.stderr, (
+        planted.stderr
+    )
     assert fault != "count" or "NCCL calls do not match" in planted.stderr
 
 

@@ -118,11 +118,8 @@ def test_every_rank_reports_rows_that_do_not_divide(build, tmp_path):
 
 
 @pytest.mark.parametrize("size", [0, -2])
-@pytest.mark.parametrize("is_even", [False, True])
-def test_degree_below_one_names_its_axis(tmp_path, size, is_even):
+def test_degree_below_one_names_its_axis(tmp_path, size):
     path = write_even(tmp_path, Module())
-    if not is_even:
-        path.write_text(path.read_text().replace(", seqpar.alignment = 64", ""))
     assert_fails(compile_for(path, f"ring={size}"), '"ring"', f"was given {size}")
 
 

@@ -4,11 +4,10 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import PATIENCE, TOOLS
+from harness import PATIENCE, TOOLS, find_processes
 
 # The last argument is an index into the first.
 SOURCE = """
@@ -27,19 +26,6 @@ func.func @forward(%x: !t, %trips: index {seqpar.replicated}, %at: index) -> (!t
 
 def make_input(trips=1, at=0):
     return {"arg0": np.zeros(4, np.float32), "arg1": trips, "arg2": at}
-
-
-def find_processes(text):
-    """The id and the command of each process whose command has `text`."""
-    found = {}
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            words = path.read_bytes().decode(errors="replace").split("\0")
-        except OSError:
-            continue
-        if text in words:
-            found[int(path.parent.name)] = words
-    return found
 
 
 def test_rank_that_fails_alone_ends_the_run(build):

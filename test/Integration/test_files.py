@@ -8,11 +8,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 from h3_reference import CHECKPOINT, MODULE, WEIGHTS, assert_close, load_call
-from harness import EXAMPLES, assert_fails, assert_same_bits, save, tool
+from harness import BLOCK_LOOP, assert_fails, assert_same_bits, save, tool
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file
 
-BLOCK_LOOP = EXAMPLES / "block-loop.mlir"
 BIAS = "proj_out.bias"
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
 

@@ -1,24 +1,9 @@
-"""An installed copy, and the manual's commands on it."""
+"""What `cmake --install` gives."""
 
 import os
-import re
-import sys
-from pathlib import Path
 
-import numpy as np
-import pytest
-from harness import HAS_CUDA, ROOT, TOOLS, attend, execute, tool
+from harness import HAS_CUDA, ROOT, execute
 from host_kernels import LLVM_TOOLS
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def find_blocks(page, language):
-    """Leaves out those below a comment that says why they are not run."""
-    pattern = rf"(?ms)^(<!-- not run: [^\n]+ -->\n)?```{language}\n(.*?)^```"
-    return [
-        text for reason, text in re.findall(pattern, page.read_text()) if not reason
-    ]
 
 
 def test_nothing_installed_points_into_the_checkout(prefix):
@@ -39,88 +24,3 @@ def test_installed_headers_and_definitions_are_whole(prefix, tmp_path):
         assert result.returncode == 0, result.stderr
     result = execute("c++", "-std=c++17", "-M", *paths, *include.rglob("*.h"))
     assert result.returncode == 0, result.stderr
-
-
-@pytest.mark.parametrize(
-    "page",
-    # The suite of the Python package runs that one.
-    [it for it in PAGES if find_blocks(it, "sh") and it.name != "pytorch.md"],
-    ids=lambda it: it.name,
-)
-def test_commands_of_the_manual_run_and_print_what_it_says(prefix, tmp_path, page):
-    if page.name == "gpu.md" and not HAS_CUDA:
-        pytest.skip("seqpar was built without CUDA")
-    for name, target in [
-        ("seqpar", prefix),
-        ("examples", prefix / "share" / "seqpar" / "examples"),
-        ("build", TOOLS.parent),
-    ]:
-        # That page makes its own copy.
-        if (page.name, name) != ("getting-started.md", "seqpar"):
-            (tmp_path / name).symlink_to(target)
-    path = os.pathsep.join([str(prefix / "bin"), str(LLVM_TOOLS), os.environ["PATH"]])
-    script = "".join(find_blocks(page, "sh"))
-    variables = {**os.environ, "HOME": str(tmp_path), "PATH": path}
-    result = execute(
-        "bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, env=variables
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    for text in find_blocks(page, "output"):
-        assert text in result.stdout + result.stderr
-
-
-def test_c_example_of_the_manual_lowers_a_module(prefix, tmp_path):
-    [source] = find_blocks(ROOT / "docs" / "embedding.md", "c")
-    (tmp_path / "main.c").write_text(source)
-    (tmp_path / "CMakeLists.txt").write_text(
-        """cmake_minimum_required(VERSION 3.25)
-        project(lower C)
-        find_package(Seqpar REQUIRED)
-        add_executable(lower main.c)
-        target_link_libraries(lower Seqpar::CAPI)"""
-    )
-    for command in [
-        ["cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}"],
-        ["cmake", "--build", "."],
-        ["./lower", ROOT / "examples" / "block-loop.mlir"],
-    ]:
-        result = execute(*command, cwd=tmp_path)
-        assert result.returncode == 0, result.stdout + result.stderr
-    assert "llvm.call @seqparPlan" in result.stdout
-
-
-def test_sums_of_the_example_server_are_right():
-    for rows in (9, 10, 11):
-        x = (np.arange(rows * 48) % 7 / 8).reshape(1, rows, 6, 8)
-        for _ in range(3):
-            x = x + attend(x, -x, np.tanh(x))
-        line = f"{rows} rows: y sums to {x.sum():.1f}"
-        assert line in "".join(find_blocks(ROOT / "docs" / "runtime.md", "output"))
-
-
-def test_modules_of_the_manual_are_valid():
-    blocks = [it for page in PAGES for it in find_blocks(page, "mlir")]
-    modules = [it for it in blocks if it.startswith("module")]
-    assert len(modules) > 2
-    for text in modules:
-        result = tool("seqpar-opt", "--seqpar-check-collectives", input=text)
-        assert result.returncode == 0, result.stderr
-
-
-def test_links_of_the_manual_lead_somewhere():
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), (page, path)
-            if anchor:
-                titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-                slugs = [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles]
-                assert anchor in slugs, (page, path, anchor)
-
-
-def test_reference_is_not_stale(tmp_path):
-    result = execute(sys.executable, ROOT / "scripts" / "write_reference.py", tmp_path)
-    assert result.returncode == 0, result.stderr
-    for name in ("ops.md", "passes.md"):
-        stored = Path(ROOT, "docs", name).read_text()
-        assert stored == (tmp_path / name).read_text(), "run scripts/write_reference.py"

@@ -114,7 +114,7 @@ def test_example_gives_the_same_bits_without_hoisting(run_both_ways):
     module = Module("sbhd", "bf16", MASKS)
     mesh = {"ring": 2, "ulysses": 3}
     rows = [5, 0, 9, 1, 2, 4]
-    operands = [random(2, 21, heads, 64, seed=heads) for heads in (28, 7, 7)]
+    operands = [random(2, 21, it, 64, seed=i) for i, it in enumerate((28, 7, 7))]
     masks = {"documents": [0, 6, 6, 21], "key_mask": random(2, 21) > -1}
     problem = Problem([it.astype("bfloat16") for it in operands], rows, rows, masks)
     inputs = module.shard(mesh, [problem])

@@ -1,9 +1,8 @@
-"""A quick batch of the random programs, and the example of the manual."""
+"""A quick batch of the random programs."""
 
-import re
 
 import pytest
-from harness import ROOT, tool
+from harness import add_mesh, tool
 from random_programs import check_programs, write_module
 
 
@@ -21,18 +20,8 @@ def test_results_are_equal_with_the_plans_that_are_deserved(tmp_path, first):
 
 
 def test_hoisting_is_idempotent_and_the_same_on_each_run():
-    mesh = "seqpar.mesh = #seqpar.mesh<r = ?, u = ?>"
-    aliases, _, functions = write_module(range(200)).partition("func.func")
-    source = f"{aliases}module attributes {{{mesh}}} {{\nfunc.func{functions}}}"
+    source = add_mesh(write_module(range(200)), "ru")
     hoisted = hoist(source)
     assert hoisted.count("seqpar.plan first") == 1
     assert hoist(source) == hoisted
     assert hoist(hoisted) == hoisted
-
-
-def test_example_of_the_manual():
-    page = (ROOT / "docs" / "hoisting.md").read_text()
-    before, after = re.findall(r"```mlir\n(module.*?)```", page, re.DOTALL)
-    result = tool("seqpar-opt", "--cse", input=hoist(before))
-    assert result.stdout == tool("seqpar-opt", input=after).stdout
-    assert "gather_lengths" not in result.stdout

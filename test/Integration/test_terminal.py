@@ -8,12 +8,19 @@ import subprocess
 import time
 import tomllib
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
-from harness import EXAMPLES, PATIENCE, ROOT, TOOLS, assert_fails, random, save, tool
-
-BLOCK_LOOP = EXAMPLES / "block-loop.mlir"
+from harness import (
+    BLOCK_LOOP,
+    PATIENCE,
+    ROOT,
+    TOOLS,
+    assert_fails,
+    find_processes,
+    random,
+    save,
+    tool,
+)
 
 
 @pytest.mark.parametrize("name", ["seqpar-compile", "seqpar-opt", "seqpar-run"])
@@ -48,14 +55,6 @@ def test_output_that_does_not_fit_leaves_the_old_one(build, tmp_path):
     ]:
         assert_fails(tool(*words, output, preexec_fn=limit_files), "File too large")
         assert (output.read_text(), {*tmp_path.iterdir()}) == ("old", {given, output})
-
-
-def find_processes(text):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            found += [int(path.parent.name)] * (text in path.read_text())
-    return found
 
 
 def wait_until(condition):

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import EXAMPLES, ROOT, assert_fails, attend, random, save, tool
+from harness import BLOCK_LOOP, ROOT, assert_fails, attend, random, save, tool
 from numpy.testing import assert_allclose, assert_array_equal
 
 RELEASED = Path(__file__).with_name("released")
-BLOCK_LOOP = EXAMPLES / "block-loop.mlir"
 
 
 def test_released_modules_use_every_public_op():
@@ -74,7 +73,8 @@ def given(tmp_path):
 @pytest.mark.parametrize(
     ("age", "message"),
     [
-        (lambda it: re.sub(rb'("abi_version":)\d', rb"\g<1>1", it), "ABI version 1"),
+        (lambda it: re.sub(rb'("abi_version":)\d', rb"\g<1>0", it), "ABI version 0"),
+        (lambda it: it.replace(b"seqparPlan\0", b"seqparPlot\0"), "symbol: seqparPlot"),
         (lambda it: it.replace(b'["x86-64-v', b'["x99-99-v'), "needs a CPU with x99"),
         (lambda it: it[:18] + b"\xf3\0" + it[20:], "another kind of processor"),
     ],

@@ -48,8 +48,7 @@ add_dependencies(SeqparGpuRanks SeqparRuntimeCuda)
 add_executable(cuda-conformance check/CudaConformance.cpp)
 target_link_libraries(cuda-conformance PRIVATE SeqparConformance SeqparGpuRanks
   SeqparCudaHeaders ${SEQPAR_cudart_LIBRARY} ${SEQPAR_nccl_LIBRARY})
-add_executable(run-artifact
-  check/RunArtifact.cpp ${PROJECT_SOURCE_DIR}/tools/seqpar-run/Compare.cpp)
+add_executable(run-artifact check/RunArtifact.cpp)
 target_link_libraries(run-artifact PRIVATE SeqparGpuRanks)
 add_executable(time-attention check/TimeAttention.cpp)
 target_link_libraries(time-attention PRIVATE SeqparGpuRanks)

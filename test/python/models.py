@@ -1,13 +1,11 @@
 """Small models with random weights, and their inputs at any length."""
 
-from pathlib import Path
 
 import diffusers
 import torch
+from h3_reference import TINY
 from torch import nn
 from torch.nn import functional
-
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
 def randomize(model):
@@ -22,7 +20,7 @@ def randomize(model):
 
 def make_h3(**changes):
     kind = diffusers.MiniMaxH3Transformer3DModel
-    config = kind.load_config(EXAMPLES / "minimax-h3" / "tiny")
+    config = kind.load_config(TINY)
     return randomize(kind.from_config({**config, **changes}))
 
 
@@ -78,7 +76,7 @@ def draw_flux(model, rows, batch=1):
     }
 
 
-def make_wan(**changes):
+def make_wan():
     return randomize(
         diffusers.WanTransformer3DModel(
             num_attention_heads=3,
@@ -90,7 +88,6 @@ def make_wan(**changes):
             ffn_dim=32,
             num_layers=3,
             rope_max_seq_len=32,
-            **changes,
         )
     )
 

@@ -260,8 +260,8 @@ def test_ops(tmp_path, function, dtype):
     ("function", "message"),
     [
         (lambda x, i: x.sort()[0], "the submodule 'inner' uses aten.sort"),
-        (lambda x, i: x[x > 0], "the submodule 'inner' uses aten."),
-        (lambda x, i: x * i[0].item(), "the submodule 'inner' uses aten."),
+        (lambda x, i: x[x > 0], "the submodule 'inner' uses aten.index"),
+        (lambda x, i: x * i[0].item(), "'inner' uses aten.(item|_local_scalar)"),
         (lambda x, i: f.dropout(x, 0.5), "dropout in training mode"),
         (lambda x, i: x.to(torch.complex64), "the dtype torch.complex64"),
         (lambda x, i: x if x.sum() > 0 else -x, "cannot trace"),
@@ -278,8 +278,9 @@ def test_what_is_not_supported_is_named(function, message):
         def forward(self, x, i):
             return self.inner(x, i)
 
-    with pytest.raises(seqpar.Error, match=message):
+    with pytest.raises(seqpar.Error, match=message) as caught:
         seqpar.import_model(Outer(), kwargs=draw(2, 7, torch.float32))
+    assert "uses" not in message or caught.type is seqpar.UnsupportedError
 
 
 def test_sizes_that_the_trace_assumed_are_checked(tmp_path):

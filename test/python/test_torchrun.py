@@ -60,15 +60,13 @@ def test_plain_calls(tmp_path):
 
 
 def test_example_of_the_readme(tmp_path):
-    readme = (harness.ROOT / "README.md").read_text()
     script = tmp_path / "example.py"
-    script.write_text(readme.partition("```python\n")[2].partition("```")[0])
+    script.write_text(*harness.find_blocks("README.md", "python"))
     assert start(2, script).stdout.count("torch.Size([1, ") == 2
 
 
 def test_examples_of_the_manual(tmp_path):
-    page = (harness.ROOT / "docs" / "pytorch.md").read_text()
-    blocks = [it.partition("```")[0] for it in page.split("```python\n")[1:]]
+    blocks = harness.find_blocks("docs/pytorch.md", "python")
     (script := tmp_path / "example.py").write_text("".join(blocks))
     printed = start(2, script).stdout
     assert printed.count("torch.Size([1, 19, 64])") == printed.count("[9, 10]") == 2

@@ -1,6 +1,5 @@
 """The tools that the package carries, and the manual's examples of its calls."""
 
-import re
 import sys
 
 import harness
@@ -36,17 +35,10 @@ def test_example_runs_from_the_package_alone(tmp_path):
     assert result.returncode == 0, result.stderr
 
 
-def get_block(language, text):
-    page = (harness.ROOT / "docs" / "pytorch.md").read_text()
-    [block] = [
-        it for it in re.findall(rf"(?s)```{language}\n(.*?)```", page) if text in it
-    ]
-    return block
-
-
 def test_commands_of_the_manual(tmp_path):
     (tmp_path / "examples").symlink_to(harness.EXAMPLES)
-    script = f'PATH="{SCRIPTS}:$PATH"\n{get_block("sh", "seqpar-import")}'
+    [commands] = harness.find_blocks("docs/pytorch.md", "sh")
+    script = f'PATH="{SCRIPTS}:$PATH"\n{commands}'
     result = execute("bash", "-ec", script, cwd=tmp_path)
     assert "largest absolute difference" in result.stdout, result.stderr
     assert result.returncode == 0

@@ -20,6 +20,7 @@ add_executable(runtime-tests
   MemoryPoolTest.cpp
   MeshTest.cpp
   RingTest.cpp
+  StoredArtifactsTest.cpp
   ThreadRanks.cpp
   ThreadsTest.cpp)
 target_link_libraries(runtime-tests
@@ -34,22 +35,23 @@ set_tests_properties(runtime PROPERTIES TIMEOUT 600
 add_library(SeqparFuzzer OBJECT SafetensorsFuzzer.cpp)
 target_link_libraries(SeqparFuzzer PRIVATE SeqparRuntime)
 
-# Adds the test `name`, on three ranks.
-function(add_mpi_test name)
+# Adds the test `name`, on `ranks` ranks.
+function(add_mpi_test name ranks)
+  math(EXPR others "${ranks} - 1")
   add_executable(${name}-tests ${ARGN})
   target_link_libraries(${name}-tests
     PRIVATE SeqparRuntimeCpu SeqparRuntimeMpi GTest::gmock)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} --allow-run-as-root
-    --oversubscribe --bind-to none --mca plm isolated --mca oob_tcp_if_include lo
-    --mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism none
+    --oversubscribe --bind-to none
+    --mca mca_base_param_files ${PROJECT_SOURCE_DIR}/test/openmpi.conf
     -n 1 $<TARGET_FILE:${name}-tests>
       --gtest_output=xml:${SEQPAR_TEST_RESULTS}/${name}.xml
-    : -n 2 $<TARGET_FILE:${name}-tests>)
+    : -n ${others} $<TARGET_FILE:${name}-tests>)
   # Open MPI does not free its own memory.
   set_tests_properties(${name} PROPERTIES TIMEOUT 600
     ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 endfunction()
 
-add_mpi_test(mpi MpiCommunicatorTest.cpp)
-add_mpi_test(cpu-conformance conformance/CpuAndMpi.cpp)
+add_mpi_test(mpi 3 MpiCommunicatorTest.cpp)
+add_mpi_test(cpu-conformance 4 conformance/CpuAndMpi.cpp)
 target_link_libraries(cpu-conformance-tests PRIVATE SeqparConformance hwy::hwy)

@@ -3,6 +3,7 @@
 #include "ThreadRanks.h"
 
 #include "Support.h"
+#include "core/PeerCommunicator.h"
 #include "cpu/CpuDevice.h"
 
 #include <condition_variable>
@@ -21,61 +22,10 @@ struct Mailboxes {
   std::optional<std::string> abortReason;
 };
 
-class ThreadCommunicator final : public Communicator {
+class ThreadCommunicator final : public PeerCommunicator {
 public:
   ThreadCommunicator(Mailboxes &mail, int rank, int count)
-      : mail(mail), rank(rank), count(count) {}
-
-  int getRank() const override { return rank; }
-  int getNumRanks() const override { return count; }
-
-  Result<std::vector<int64_t>> allGather(const Group &group,
-                                         std::span<const int64_t> words,
-                                         Seconds timeout) override {
-    std::vector<int64_t> all(words.size() * group.size());
-    std::vector<Transfer> transfers;
-    for (int64_t place = 0; place < group.size(); ++place) {
-      auto slot = std::span(all).subspan(place * words.size(), words.size());
-      transfers.push_back({std::as_bytes(words), std::as_writable_bytes(slot)});
-      if (place == group.place)
-        std::ranges::copy(words, slot.begin());
-    }
-    SEQPAR_TRY(exchange(group, transfers, timeout));
-    return all;
-  }
-
-  Status exchange(const Group &group, std::span<const Transfer> transfers,
-                  Seconds timeout) override {
-    EXPECT_FALSE(pendingHop);
-    for (int64_t place = 0; place < group.size(); ++place)
-      if (place != group.place)
-        send(group.ranks[place], transfers[place].send);
-    for (int64_t place = 0; place < group.size(); ++place)
-      if (place != group.place)
-        SEQPAR_TRY(
-            receive(group.ranks[place], transfers[place].receive, timeout));
-    return success();
-  }
-
-  /// The hop happens as late as it may, so that work which touches its buffers
-  /// goes wrong.
-  Status startShift(const Group &group, const Transfer &hop,
-                    Seconds timeout) override {
-    EXPECT_FALSE(pendingHop);
-    std::ranges::fill(hop.receive, std::byte{0xff});
-    pendingHop = {group, hop, timeout};
-    return success();
-  }
-
-  Status finishShift() override {
-    if (!pendingHop)
-      return failure("no hop has begun");
-    auto [group, hop, timeout] = *pendingHop;
-    pendingHop.reset();
-    send(group.ranks[(group.place + 1) % group.size()], hop.send);
-    return receive(group.ranks[(group.place + group.size() - 1) % group.size()],
-                   hop.receive, timeout);
-  }
+      : PeerCommunicator(rank, count), mail(mail) {}
 
   void abort(const std::string &reason) override {
     std::scoped_lock lock(mail.mutex);
@@ -84,15 +34,39 @@ public:
   }
 
 private:
+  static std::span<std::byte> toWritable(std::span<const std::byte> bytes) {
+    return {const_cast<std::byte *>(bytes.data()), bytes.size()};
+  }
+
+  /// A round happens as late as it may, so that work which touches its buffers
+  /// goes wrong.
+  Status start(std::span<const Message> sends,
+               std::span<const Message> receives) override {
+    EXPECT_THAT(toReceive, testing::IsEmpty());
+    toSend.assign(sends.begin(), sends.end());
+    toReceive.assign(receives.begin(), receives.end());
+    for (const Message &message : receives)
+      std::ranges::fill(toWritable(message.bytes), std::byte{0xff});
+    return success();
+  }
+
+  Status finish(Seconds timeout) override {
+    for (const auto &[peer, bytes] : std::exchange(toSend, {}))
+      send(peer, bytes);
+    for (const auto &[peer, bytes] : std::exchange(toReceive, {}))
+      SEQPAR_TRY(receive(peer, toWritable(bytes), timeout));
+    return success();
+  }
+
   void send(int peer, std::span<const std::byte> bytes) {
     std::scoped_lock lock(mail.mutex);
-    mail.messages[{rank, peer}].emplace(bytes.begin(), bytes.end());
+    mail.messages[{getRank(), peer}].emplace(bytes.begin(), bytes.end());
     mail.hasChanged.notify_all();
   }
 
   Status receive(int peer, std::span<std::byte> bytes, Seconds timeout) {
     std::unique_lock lock(mail.mutex);
-    auto &inbox = mail.messages[{peer, rank}];
+    auto &inbox = mail.messages[{peer, getRank()}];
     mail.hasChanged.wait_for(
         lock, timeout, [&] { return !inbox.empty() || mail.abortReason; });
     if (inbox.empty())
@@ -104,10 +78,9 @@ private:
     return success();
   }
 
-  std::optional<std::tuple<Group, Transfer, Seconds>> pendingHop;
   Mailboxes &mail;
-  int rank;
-  int count;
+  std::vector<Message> toSend;
+  std::vector<Message> toReceive;
 };
 } // namespace
 

@@ -2,7 +2,6 @@ find_package(CLI11 2.0 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
 add_executable(seqpar-run
-  Compare.cpp
   Forwards.cpp
   Launcher.cpp
   Options.cpp

@@ -2,11 +2,11 @@
 
 #include "Forwards.h"
 
-#include "Compare.h"
 #include "Progress.h"
 #include "Report.h"
 #include "TraceFile.h"
 #include "core/Arguments.h"
+#include "core/Compare.h"
 
 #include <algorithm>
 #include <iostream>

@@ -17,17 +17,16 @@ static double getMedian(std::vector<double> values) {
 Status run::writeReport(const std::string &path,
                         const std::vector<CallRecord> &calls) {
   Json list = Json::array();
-  for (const auto &[seconds, traffic, status] : calls)
+  for (const auto &[seconds, traffic, status] : calls) {
+    Json collectives;
+    for (const auto &[name, count] : traffic.getCollectives())
+      collectives[name] = count;
     list.push_back(
         {{"seconds", getMedian(seconds)},
          {"error", status.failed() ? Json(status.message()) : Json()},
          {"bytes_sent", traffic.bytesSent},
-         {"collectives",
-          {{"lengths", traffic.lengths},
-           {"all_to_all", traffic.allToAll},
-           {"all_gather", traffic.allGather},
-           {"all_reduce", traffic.allReduce},
-           {"shift", traffic.shift}}}});
+         {"collectives", collectives}});
+  }
   // A message can quote a file name that is not Unicode.
   std::string text =
       Json{{"calls", list}}.dump(2, ' ', false, Json::error_handler_t::replace);

@@ -33,11 +33,9 @@ FirstPlan::FirstPlan(func::FuncOp entry, MeshAttr mesh)
 void FirstPlan::agreeOnReplicatedArguments() {
   OpBuilder &builder = plan.getEmitter().getBuilder();
   for (BlockArgument argument : entry.getArguments()) {
-    Attribute promise = entry.getArgAttr(argument.getArgNumber(),
-                                         SeqparDialect::replicatedAttrName);
-    if (!promise)
+    AxesAttr group = getReplication(entry, argument.getArgNumber());
+    if (!group)
       continue;
-    AxesAttr group = isa<AxesAttr>(promise) ? cast<AxesAttr>(promise) : allAxes;
     auto tensor = dyn_cast<RankedTensorType>(argument.getType());
     for (unsigned slot = 0; slot < getNumFacts(argument.getType()); ++slot)
       if (!tensor || tensor.isDynamicDim(slot))

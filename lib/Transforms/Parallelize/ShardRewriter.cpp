@@ -3,6 +3,7 @@
 #include "ShardRewriter.h"
 
 #include "../Hoisting/ExprEmitter.h"
+#include "../Types.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -12,13 +13,6 @@
 
 using namespace mlir;
 using namespace seqpar;
-
-static RankedTensorType makeDynamic(Type type, unsigned dim) {
-  auto tensor = cast<RankedTensorType>(type);
-  SmallVector<int64_t> shape(tensor.getShape());
-  shape[dim] = ShapedType::kDynamic;
-  return tensor.clone(shape);
-}
 
 namespace {
 class ShardRewriter {

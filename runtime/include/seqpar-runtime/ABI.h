@@ -16,9 +16,9 @@
 extern "C" {
 #endif
 
-/// Covers this header and the manifest. A runtime loads only its own version,
-/// and seqpar-compile rebuilds an artifact of any.
-#define SEQPAR_ABI_VERSION 2
+/// Covers this header and the manifest. Within a version, they only grow. A
+/// runtime loads only its own, and seqpar-compile rebuilds an artifact of any.
+#define SEQPAR_ABI_VERSION 1
 
 /// The ELF section of an artifact that describes it, as JSON.
 #define SEQPAR_MANIFEST_SECTION ".seqpar.manifest"
@@ -215,7 +215,7 @@ SeqparStatus seqparProduct(SeqparForward *forward, SeqparSite site,
 SeqparStatus seqparRunKernel(SeqparForward *forward, SeqparSite site,
                              SeqparKernel kernel, int64_t count, int64_t cost,
                              const void *captures);
-/// The same without a site.
+/// The same without a site, which stored artifacts may call.
 SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
                                int64_t count, int64_t cost,
                                const void *captures);
@@ -225,7 +225,7 @@ SeqparStatus seqparParallelFor(SeqparForward *forward, SeqparKernel kernel,
 //===----------------------------------------------------------------------===//
 
 /// All four views are [batch, rows, heads, head size]. A null `scale` stands
-/// for 1 / sqrt(head size).
+/// for 1 / sqrt(head size). Stored artifacts may call this form without masks.
 SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
                              const SeqparTensor *query, const SeqparTensor *key,
                              const SeqparTensor *value,

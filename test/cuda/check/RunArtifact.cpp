@@ -1,8 +1,8 @@
 //===- RunArtifact.cpp - Forwards of an artifact, without MPI -------------===//
 
-#include "../../../tools/seqpar-run/Compare.h"
 #include "Ranks.h"
 #include "core/Arguments.h"
+#include "core/Compare.h"
 
 #include <iostream>
 
@@ -21,7 +21,7 @@ static Status runForward(Context &context, Device &device,
   named.reserve(results.size());
   for (const Port &port : entry.results)
     named.push_back({port.name, onHost.tensors[named.size()]});
-  return seqpar::run::compareWithFile(named, stem + ".out.safetensors", 2e-5);
+  return compareWithFile(named, stem + ".out.safetensors", 2e-5);
 }
 
 int main(int argc, char **argv) {

@@ -50,7 +50,7 @@ std::string getSetting(const char *name, const char *fallback = "");
 /// Whether the setting `FAULT` plants this fault.
 bool isPlanted(const std::string &fault);
 
-/// Every call of a double holds this.
+/// Guards the streams, the memory and the communicators.
 std::unique_lock<std::recursive_mutex> lockMachine();
 
 std::minstd_rand &getRandom();

@@ -258,8 +258,7 @@ static void enqueueLaunch(Launch launch) {
               return false;
             }
             start = start == Clock::time_point() ? Clock::now() : start;
-            static const std::chrono::seconds patience(
-                std::stoi(getSetting("PATIENCE", "200")));
+            constexpr std::chrono::seconds patience(200);
             require(Clock::now() - start < patience, "NCCL is deadlocked");
             for (size_t i = launch.transfers.size(); i-- > 0;)
               if (advanceTransfer(launch.transfers[i]))

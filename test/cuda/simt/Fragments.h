@@ -6,8 +6,6 @@
 namespace simt {
 
 struct Place {
-  bool operator==(const Place &) const = default;
-
   int row;
   int column;
 };

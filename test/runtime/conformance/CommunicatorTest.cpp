@@ -42,7 +42,8 @@ protected:
 } // namespace
 
 TEST_F(Ranks, GatherWordsInTheOrderOfEachGroup) {
-  // The even ranks and the odd ones, each from the last to the first.
+  // The even ranks and the odd ones, each from the last to the first. Groups
+  // must be equally large, so an odd number of ranks stays together.
   Group half{"half", {}, 0};
   for (int64_t other = size - 1; other >= 0; --other)
     if (size % 2 != 0 || other % 2 == place % 2)

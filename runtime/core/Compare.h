@@ -1,18 +1,17 @@
 //===- Compare.h - Results against expected values --------------*- C++ -*-===//
 
-#ifndef SEQPAR_TOOLS_SEQPAR_RUN_COMPARE_H
-#define SEQPAR_TOOLS_SEQPAR_RUN_COMPARE_H
+#ifndef SEQPAR_RUNTIME_CORE_COMPARE_H
+#define SEQPAR_RUNTIME_CORE_COMPARE_H
 
-#include "Options.h"
 #include "core/Safetensors.h"
 
-namespace seqpar::run {
+namespace seqpar::runtime {
 
 /// Prints the largest absolute difference between `results` and the file
 /// `path`. Fails if it is past `tolerance`, or either side has a NaN.
-Status compareWithFile(const std::vector<runtime::NamedTensor> &results,
+Status compareWithFile(const std::vector<NamedTensor> &results,
                        const std::string &path, double tolerance);
 
-} // namespace seqpar::run
+} // namespace seqpar::runtime
 
-#endif // SEQPAR_TOOLS_SEQPAR_RUN_COMPARE_H
+#endif // SEQPAR_RUNTIME_CORE_COMPARE_H

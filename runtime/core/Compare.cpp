@@ -1,6 +1,6 @@
 //===- Compare.cpp - Results against expected values ----------------------===//
 
-#include "Compare.h"
+#include "core/Compare.h"
 
 #include "core/Scalars.h"
 
@@ -27,8 +27,8 @@ static double getLargestDifference(const Tensor &a, const Tensor &b) {
   return static_cast<double>(largest);
 }
 
-Status run::compareWithFile(const std::vector<NamedTensor> &results,
-                            const std::string &path, double tolerance) {
+Status runtime::compareWithFile(const std::vector<NamedTensor> &results,
+                                const std::string &path, double tolerance) {
   SEQPAR_LET(file, SafetensorsFile::open(path));
   double largest = 0;
   std::string worst;

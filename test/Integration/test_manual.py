@@ -1,0 +1,111 @@
+"""The manual's commands and examples, on an installed copy."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import (
+    BLOCK_LOOP,
+    HAS_CUDA,
+    ROOT,
+    TOOLS,
+    compute_block_loop,
+    execute,
+    find_blocks,
+    tool,
+)
+from host_kernels import LLVM_TOOLS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page",
+    # The suite of the Python package runs that one.
+    [it for it in PAGES if find_blocks(it, "sh") and it.name != "pytorch.md"],
+    ids=lambda it: it.name,
+)
+def test_commands_of_the_manual_run_and_print_what_it_says(prefix, tmp_path, page):
+    if page.name == "gpu.md" and not HAS_CUDA:
+        pytest.skip("seqpar was built without CUDA")
+    for name, target in [
+        ("seqpar", prefix),
+        ("examples", prefix / "share" / "seqpar" / "examples"),
+        ("build", TOOLS.parent),
+    ]:
+        # That page makes its own copy.
+        if (page.name, name) != ("getting-started.md", "seqpar"):
+            (tmp_path / name).symlink_to(target)
+    path = os.pathsep.join([str(prefix / "bin"), str(LLVM_TOOLS), os.environ["PATH"]])
+    script = "".join(find_blocks(page, "sh"))
+    variables = {**os.environ, "HOME": str(tmp_path), "PATH": path}
+    result = execute(
+        "bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, env=variables
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    for text in find_blocks(page, "output"):
+        assert text in result.stdout + result.stderr
+
+
+def test_c_example_of_the_manual_lowers_a_module(prefix, tmp_path):
+    [source] = find_blocks("docs/embedding.md", "c")
+    (tmp_path / "main.c").write_text(source)
+    (tmp_path / "CMakeLists.txt").write_text(
+        """cmake_minimum_required(VERSION 3.25)
+        project(lower C)
+        find_package(Seqpar REQUIRED)
+        add_executable(lower main.c)
+        target_link_libraries(lower Seqpar::CAPI)"""
+    )
+    for command in [
+        ["cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}"],
+        ["cmake", "--build", "."],
+        ["./lower", BLOCK_LOOP],
+    ]:
+        result = execute(*command, cwd=tmp_path)
+        assert result.returncode == 0, result.stdout + result.stderr
+    assert "llvm.call @seqparPlan" in result.stdout
+
+
+def test_sums_of_the_example_server_are_right():
+    for rows in (9, 10, 11):
+        x = (np.arange(rows * 48) % 7 / 8).reshape(1, rows, 6, 8)
+        line = f"{rows} rows: y sums to {compute_block_loop(x, 3).sum():.1f}"
+        assert line in "".join(find_blocks("docs/runtime.md", "output"))
+
+
+def test_modules_of_the_manual_are_valid():
+    blocks = [it for page in PAGES for it in find_blocks(page, "mlir")]
+    modules = [it for it in blocks if it.startswith("module")]
+    assert len(modules) > 2
+    for text in modules:
+        result = tool("seqpar-opt", "--seqpar-check-collectives", input=text)
+        assert result.returncode == 0, result.stderr
+
+
+def test_links_of_the_manual_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                slugs = [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles]
+                assert anchor in slugs, (page, path, anchor)
+
+
+def test_reference_is_not_stale(tmp_path):
+    result = execute(sys.executable, ROOT / "scripts" / "write_reference.py", tmp_path)
+    assert result.returncode == 0, result.stderr
+    for name in ("ops.md", "passes.md"):
+        stored = Path(ROOT, "docs", name).read_text()
+        assert stored == (tmp_path / name).read_text(), "run scripts/write_reference.py"
+
+
+def test_example_of_hoisting():
+    before, after = find_blocks("docs/hoisting.md", "mlir")
+    result = tool("seqpar-opt", "--seqpar-hoist-lengths", "--cse", input=before)
+    assert result.stdout == tool("seqpar-opt", input=after).stdout != ""
