@@ -60,6 +60,9 @@ Status Checkpoint::openShards() {
       fileOfTensor[tensor] = known->second;
       if (!isNew)
         continue;
+      if (shard.native().size() > maxNameBytes ||
+          shard.native().find('\0') != std::string::npos)
+        return failure("the shard of '", tensor, "' is not a file name");
       if (shard.is_absolute() || std::count(shard.begin(), shard.end(), ".."))
         return failure("the shard '", shard.string(), "' leaves its folder");
       SEQPAR_LET(file, SafetensorsFile::open(fs::path(indexPath).parent_path() /
@@ -69,6 +72,13 @@ Status Checkpoint::openShards() {
     return success();
   });
   return status.within("in the index '", indexPath, "'");
+}
+
+std::vector<std::string> Checkpoint::getPaths() const {
+  std::vector<std::string> paths(indexPath.empty() ? 0 : 1, indexPath);
+  for (const SafetensorsFile &file : files)
+    paths.push_back(file.getPath());
+  return paths;
 }
 
 Result<Tensor> Checkpoint::get(const std::string &name,

@@ -24,6 +24,9 @@ public:
   /// or else one safetensors file.
   static Result<Checkpoint> open(const std::string &path);
 
+  /// The files that it was read from.
+  std::vector<std::string> getPaths() const;
+
   /// Returns a read-only view, which lives as long as this object.
   Result<Tensor> get(const std::string &name, const TensorType &type);
 

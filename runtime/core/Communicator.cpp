@@ -88,9 +88,16 @@ Result<std::string> runtime::combineFailures(Communicator &communicator,
   auto collated = collate(group.ranks, messages);
   if (collated.size() == 1)
     return messages.front();
+  // A rank that was told of another's failure has nothing to add.
+  auto isEcho = [&](const std::string &message) {
+    return std::ranges::any_of(collated, [&](const auto &other) {
+      return !other.second.empty() &&
+             message.ends_with(" failed: " + other.second);
+    });
+  };
   std::string text;
   for (const auto &[holders, message] : collated)
-    if (!message.empty())
+    if (!message.empty() && !isEcho(message))
       text += concat(text.empty() ? "" : "\n", holders, ": ", message);
   return text;
 }

@@ -112,12 +112,13 @@ Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
   Trace::Scope whole(options.trace, Activity::Forward);
   SEQPAR_TRY(poison.within("an earlier forward failed beyond recovery"));
   SEQPAR_TRY(device.activate());
-  // A caller may feed the last results back in.
-  absl::InlinedVector<const void *, 16> inUse;
-  if (!arguments.failed())
+  // A caller may feed the last results back in, also after a refusal.
+  if (!arguments.failed()) {
+    absl::InlinedVector<const void *, 16> inUse;
     for (const Tensor &tensor : *arguments)
       inUse.push_back(tensor.data);
-  device.getMemory().recycle(inUse);
+    device.getMemory().recycle(inUse);
+  }
 
   const EntryInfo &info = getManifest().entries.at(entry);
   Status status = checkArguments(info, arguments);

@@ -92,19 +92,27 @@ static Status writeNewFile(const fs::path &path,
 static Status replaceFile(const std::string &path,
                           std::span<const std::string_view> pieces) {
   std::error_code error;
-  // A rename would replace a device or a pipe, such as /dev/stdout.
-  if (fs::exists(path, error) && !fs::is_regular_file(path, error))
-    return writePieces(openToWrite(path, 0), pieces);
+  // A rename would replace a device, a pipe, or the file that a shell has open.
+  if ((fs::exists(path, error) && !fs::is_regular_file(path, error)) ||
+      path == "/dev/stdout" || path == "/dev/stderr" ||
+      path.starts_with("/dev/fd/"))
+    return writePieces(openToWrite(path, O_APPEND), pieces);
 
-  // Write through a symbolic link.
-  fs::path target = fs::weakly_canonical(fs::path(".") / path, error);
-  if (error)
-    return failure(error.message());
+  // Write through symbolic links, also to a file that is yet to be made.
+  fs::path target = fs::path(".") / path;
+  constexpr int maxLinks = 40;
+  for (int links = 0; fs::is_symlink(target, error); ++links) {
+    if (links == maxLinks)
+      return failure("its symbolic links form a loop");
+    target = target.parent_path() / fs::read_symlink(target, error);
+  }
   // The target's own name may be as long as names can be.
   fs::path partial =
       target.parent_path() /
       concat(".seqpar-", std::hash<std::string>()(target), "-", gettid());
   Status status = writeNewFile(partial, pieces);
+  if (fs::file_status old = fs::status(target, error); fs::exists(old))
+    fs::permissions(partial, old.permissions(), error);
   if (!status.failed() && std::rename(partial.c_str(), target.c_str()) != 0)
     status = failure(describeErrno());
   if (status.failed())

@@ -55,6 +55,9 @@ private:
 
   /// The library would quietly keep the last of two.
   bool key(std::string &name) override {
+    if (name.size() > maxNameBytes)
+      return refuse(
+          failure("its JSON has a key of more than ", maxNameBytes, " bytes"));
     return keys.back().insert(name).second ||
            refuse(failure("its JSON has the key '", name, "' twice"));
   }

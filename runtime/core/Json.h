@@ -11,6 +11,8 @@ namespace seqpar::runtime {
 
 /// The limit of the reference implementation of safetensors.
 constexpr size_t maxJsonBytes = 100'000'000;
+/// Errors quote names, and must stay readable.
+constexpr size_t maxNameBytes = 4096;
 
 /// Fails on a syntax error, a repeated key, or a text that is too large or
 /// deep.
@@ -22,11 +24,13 @@ Status describeJsonError(const nlohmann::json::exception &error);
 /// mistyped field in `read` becomes a failure.
 template <typename Read>
 Status readJson(std::string_view text, Read read) {
-  SEQPAR_TRY(checkJsonLimits(text));
   try {
+    SEQPAR_TRY(checkJsonLimits(text));
     return read(nlohmann::json::parse(text));
   } catch (const nlohmann::json::exception &error) {
     return describeJsonError(error);
+  } catch (const std::bad_alloc &) {
+    return failure("there is no memory for its JSON");
   }
 }
 

@@ -81,6 +81,10 @@ Status SafetensorsFile::readHeader() {
       for (const char *field : {"dtype", "shape", "data_offsets"})
         if (!entry.contains(field))
           return failure("tensor '", name, "' has no '", field, "'");
+      if (const json &dtype = entry.at("dtype");
+          !dtype.is_string() ||
+          dtype.get_ref<const std::string &>().size() > maxNameBytes)
+        return failure("the dtype of tensor '", name, "' is not a name");
       Result<Shape> sizes = readIntegers(entry.at("shape"));
       SEQPAR_TRY(sizes.status().within("tensor '", name, "'"));
       Result<std::string_view> located = locate(entry, *sizes, data);
@@ -118,8 +122,8 @@ Result<Tensor> SafetensorsFile::get(const std::string &name) {
   Result<DType> dtype = parseDType(record.dtype);
   SEQPAR_TRY(dtype.status().within("tensor '", name, "' in '", path, "'"));
 
-  if (*dtype == DType::Bool && record.bytes.find_first_not_of(std::string_view(
-                                   "\0\1", 2)) != std::string_view::npos)
+  if (*dtype == DType::Bool &&
+      !areTruthValues(std::as_bytes(std::span(record.bytes))))
     return failure("tensor '", name, "' in '", path,
                    "' is BOOL, but holds a byte other than 0 and 1");
 

@@ -57,6 +57,11 @@ seqpar::runtime::countBytes(std::span<const int64_t> sizes,
   return std::ranges::count(sizes, 0) ? 0 : bytes;
 }
 
+bool seqpar::runtime::areTruthValues(std::span<const std::byte> bytes) {
+  return std::ranges::all_of(bytes,
+                             [](std::byte it) { return it <= std::byte{1}; });
+}
+
 std::string seqpar::runtime::formatShape(std::span<const int64_t> sizes) {
   std::vector<std::string> parts;
   for (int64_t size : sizes)

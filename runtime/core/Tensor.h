@@ -48,6 +48,9 @@ constexpr int64_t anySize = -1;
 std::optional<int64_t> countBytes(std::span<const int64_t> sizes,
                                   int64_t elementBytes);
 
+/// Whether each byte is 0 or 1.
+bool areTruthValues(std::span<const std::byte> bytes);
+
 /// Prints a shape as "[2, ?, 8]".
 std::string formatShape(std::span<const int64_t> sizes);
 

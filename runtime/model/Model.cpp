@@ -99,8 +99,11 @@ Status SeqparModel::call(const char *name,
                      .status();
   }
   const EntryInfo &info = entries[*entry];
-  SEQPAR_LET(tensors,
-             context->call(*entry, matchArguments(info.arguments, arguments)));
+  SEQPAR_LET(
+      tensors,
+      context->call(*entry,
+                    matchArguments(info.arguments, arguments,
+                                   context->getManifest().device == "cpu")));
   results = std::move(tensors);
   namedResults = nameTensors(info.results, results);
   return success();

@@ -29,7 +29,8 @@ static Result<Tensor> readTensor(const SeqparTensor &given, size_t rank) {
 
 Result<std::vector<Tensor>>
 runtime::matchArguments(std::span<const Port> ports,
-                        std::span<const SeqparNamedTensor> given) {
+                        std::span<const SeqparNamedTensor> given,
+                        bool isOnHost) {
   for (const SeqparNamedTensor &it : given) {
     if (!it.name)
       return failure("the name of an argument is null");
@@ -47,6 +48,10 @@ runtime::matchArguments(std::span<const Port> ports,
     Result<Tensor> tensor = readTensor(
         std::ranges::find_if(given, isWanted)->tensor, port.type.sizes.size());
     SEQPAR_TRY(tensor.status().within("argument '", port.name, "'"));
+    if ((isOnHost || port.isScalar) && tensor->dtype == DType::Bool &&
+        tensor->isContiguous() && !areTruthValues(tensor->getBytes()))
+      return failure("argument '", port.name,
+                     "' is BOOL, but holds a byte other than 0 and 1");
     tensors.push_back(std::move(*tensor));
   }
   return tensors;

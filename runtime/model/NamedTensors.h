@@ -9,10 +9,10 @@
 namespace seqpar::runtime {
 
 /// Picks the tensor for each of `ports`, which `Context::call` compares it
-/// with.
+/// with. Truth values are checked only if they are on the host.
 Result<std::vector<Tensor>>
 matchArguments(std::span<const Port> ports,
-               std::span<const SeqparNamedTensor> given);
+               std::span<const SeqparNamedTensor> given, bool isOnHost);
 
 /// These point into their operands.
 std::vector<SeqparNamedTensor> describePorts(std::span<const Port> ports);

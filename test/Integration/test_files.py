@@ -1,6 +1,7 @@
 """Checkpoints, inputs and modules as people have them, good and bad."""
 
 import json
+import os
 import resource
 import struct
 
@@ -123,6 +124,8 @@ BAD_FILES = {
     "other size": (set_bias(shape=[4, 4]), "has shape [4, 4], expected [16]"),
     "other dtype": (set_bias(dtype="I32"), "has dtype I32, expected F32"),
     "repeated name": (lambda: pack(b'{"a": {}, "a": {}}'), "the key 'a' twice"),
+    "long name": (lambda: pack(b'{"%s": 1}' % (b"a" * 9999)), "more than 4096 bytes"),
+    "odd dtype": (set_bias(dtype=3), f"the dtype of tensor '{BIAS}'"),
     "huge header": (lambda: struct.pack("<Q", 1 << 40), "the limit is 100000000"),
     "deep header": (lambda: pack(b"[" * 90_000_000), "deeper than 64"),
     "wide header": (
@@ -145,12 +148,49 @@ def test_bad_checkpoint_is_refused_under_a_memory_cap(fail_on, tmp_path, kind):
     [
         ("gone.safetensors", "gone.safetensors': No such file"),
         ("../outside", "the shard '../outside' leaves its folder"),
+        ("pièce 0.safetensors\0", "is not a file name"),
         (str(CHECKPOINT), "leaves its folder"),
     ],
 )
 def test_bad_shard(fail_on, tmp_path, shard, message):
     (tmp_path / "outside").symlink_to(CHECKPOINT)
     fail_on(write_shards(tmp_path / "shards", **{BIAS: shard}), "index.json", message)
+
+
+@pytest.mark.parametrize("target", ["program.so", "shards/pièce 1.safetensors"])
+def test_program_and_weights_are_not_overwritten(h3, tmp_path, target):
+    (tmp_path / "program.so").write_bytes(h3.artifact.read_bytes())
+    write_shards(tmp_path / "shards")
+    files = ["--input", h3.save_input(load_call(19)[0]), "--output", target]
+    result = tool("seqpar-run", "program.so", "--weights=shards", *files, cwd=tmp_path)
+    assert_one_error(result, "would overwrite")
+
+
+def test_index_that_one_rank_finds_out_of_range_is_one_error(h3):
+    tensors, _ = load_call(19)
+    tensors["token_tags"][-1] = 3
+    h3.run(tensors, WEIGHTS)
+    assert_one_error(h3.result, "index 3 (from 'token_tags') is out of range")
+
+
+def test_output_keeps_its_link_and_its_mode_under_any_name(tmp_path):
+    (folder := tmp_path / "100%25 sure").mkdir()
+    (link := tmp_path / "link").symlink_to(target := folder / ("a" * 255))
+    variables = {**os.environ, "TMPDIR": str(folder)}
+    for _ in range(2):
+        result = tool("seqpar-compile", BLOCK_LOOP, "-o", link, env=variables)
+        assert result.returncode == 0, result.stderr
+        mode = target.stat().st_mode & 0o777
+        target.chmod(0o600)
+    assert (link.is_symlink(), mode, list(folder.iterdir())) == (True, 0o600, [target])
+
+
+def test_module_that_fills_the_stack_is_an_error(tmp_path):
+    (path := tmp_path / "deep.mlir").write_text(
+        f"#m = affine_map<(i) -> ({'- ' * 10**6}i)>"
+    )
+    for name in ("seqpar-opt", "seqpar-compile"):
+        assert_one_error(tool(name, path, "-o", tmp_path / "out"), "nests too deeply")
 
 
 def test_inputs_are_converted_if_nothing_is_lost(h3):

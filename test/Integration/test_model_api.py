@@ -4,6 +4,7 @@ import ctypes
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,8 @@ def test_result_can_be_the_next_argument(build):
         assert_array_equal(to_array(argument), expected)
         argument = type(argument).from_buffer_copy(argument)
         argument.name = b"x"
+        # A refusal in between leaves the result alone.
+        assert "more than once" in get_error(partial(model.call, argument, argument))
 
 
 def test_replaced_artifact_is_loaded_beside_the_old_one(build, tmp_path):
@@ -128,6 +131,15 @@ def test_bad_call_on_one_rank_fails_on_all_and_the_next_works(build, changes, me
         assert_array_equal(model({"x": X})["y"], [3, 10])
 
     on_threads(2, run)
+
+
+def test_truth_values_are_zero_or_one(build):
+    source = (
+        "func.func @f(%x: tensor<?xi1>) -> tensor<?xi1> { return %x : tensor<?xi1> }"
+    )
+    model = Model().load(build(source).artifact)
+    argument = describe("arg0", np.int32([2]), dtype=b"BOOL")
+    assert "other than 0 and 1" in get_error(lambda: model.call(argument))
 
 
 def test_contents_are_compared_if_asked_for(build):

@@ -1,6 +1,5 @@
 """A quick batch of the random programs."""
 
-
 import pytest
 from harness import add_mesh, tool
 from random_programs import check_programs, write_module

@@ -2,12 +2,15 @@
 
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
 import time
 import tomllib
 from contextlib import suppress
+from itertools import product
+from pathlib import Path
 
 import pytest
 from harness import (
@@ -64,9 +67,23 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-@pytest.mark.parametrize("moment", ["compiling", "starting", "running"])
-def test_ctrl_c_leaves_no_ranks_and_no_files(tmp_path, ranks, moment):
+def find_segments(text):
+    """The files in /dev/shm that the processes with `text` have mapped."""
+    maps = ""
+    for process in find_processes(text):
+        with suppress(OSError):
+            maps += Path(f"/proc/{process}/maps").read_text()
+    return [Path(it) for it in re.findall(r"/dev/shm/\S+", maps)]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "moment", "number"),
+    [
+        *product([1, 2], ["compiling", "starting", "running"], [signal.SIGINT]),
+        (2, "running", signal.SIGTERM),
+    ],
+)
+def test_ctrl_c_leaves_no_ranks_and_no_files(tmp_path, ranks, moment, number):
     (scratch := tmp_path / "scratch").mkdir()
     given = save(tmp_path / "in", {"x": random(1, 64, 6, 8), "layers": 1 << 40})
     words = [BLOCK_LOOP, f"--mesh=ulysses={ranks}", "--input", given]
@@ -96,10 +113,12 @@ def test_ctrl_c_leaves_no_ranks_and_no_files(tmp_path, ranks, moment):
                 "running": lambda: shows(b"seqpar-run: forward 1 of 1 ("),
             }[moment]
         )
-        os.killpg(process.pid, signal.SIGINT)
+        segments = find_segments(str(scratch))
+        os.killpg(process.pid, number)
         assert process.wait(PATIENCE) == 1
         wait_until(lambda: shows(b"seqpar-run: error: interrupted"))
-        assert not find_processes(str(scratch))
+        wait_until(lambda: not find_processes(str(scratch)))
+        assert not any(it.exists() for it in segments)
         assert not list(scratch.iterdir())
     finally:
         process.kill()

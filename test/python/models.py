@@ -1,6 +1,5 @@
 """Small models with random weights, and their inputs at any length."""
 
-
 import diffusers
 import torch
 from h3_reference import TINY

@@ -70,9 +70,6 @@ static Error checkNesting(StringRef text) {
   int depth = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     StringRef rest = text.drop_front(i);
-    // The parts of a split file need not be balanced.
-    if (rest.starts_with("// -----"))
-      depth = 0;
     if (rest.starts_with('"') || rest.starts_with("//"))
       i += skipLiteral(rest);
     else if (rest.starts_with("->") || rest.starts_with(">=") ||

@@ -1,18 +1,16 @@
-//===- Output.h - What the tools of the compiler write ----------*- C++ -*-===//
+//===- Output.h - Writing the result of a tool ------------------*- C++ -*-===//
 
 #ifndef SEQPAR_TOOLS_COMMON_OUTPUT_H
 #define SEQPAR_TOOLS_COMMON_OUTPUT_H
 
-#include "llvm/Support/Error.h"
+#include <string>
+#include <string_view>
 
 namespace seqpar {
 
-/// Replaces a regular file whole or not at all. "-" is standard output.
-llvm::Error writeWholeFile(llvm::StringRef path, llvm::StringRef bytes);
-
-/// Has `--version` print ours, and a file size limit fail a write with a
-/// message. Call this after `InitLLVM`.
-void setUpOutput();
+/// Replaces a regular file whole or not at all. "-" is standard output. Returns
+/// the error, or nothing. The runtime's own header needs exceptions.
+std::string writeWholeFile(const std::string &path, std::string_view bytes);
 
 } // namespace seqpar
 

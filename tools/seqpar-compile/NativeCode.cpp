@@ -140,12 +140,14 @@ static Expected<std::string> findLinker() {
 /// The file is removed with the result, or at a signal.
 static Expected<std::unique_ptr<ToolOutputFile>>
 createScratchFile(StringRef suffix) {
-  SmallString<128> path;
-  int descriptor = -1;
-  if (std::error_code error =
-          sys::fs::createTemporaryFile("seqpar", suffix, descriptor, path))
-    return createStringError("cannot create a temporary file: " +
-                             error.message());
+  // LLVM's own function would also replace each "%" in the folder's name.
+  SmallString<128> folder;
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, folder);
+  std::string path = (folder + "/seqpar-XXXXXX" + suffix).str();
+  int descriptor = mkstemps(path.data(), suffix.size());
+  if (descriptor < 0)
+    return createStringError("cannot create a temporary file in '" + folder +
+                             "': " + errnoAsErrorCode().message());
   return std::make_unique<ToolOutputFile>(path, descriptor);
 }
 
@@ -170,9 +172,9 @@ static Expected<std::unique_ptr<MemoryBuffer>> link(Module &module,
   std::unique_ptr<ToolOutputFile> object, library;
   if (Error error = findLinker().moveInto(linker))
     return error;
-  if (Error error = createScratchFile("o").moveInto(object))
+  if (Error error = createScratchFile(".o").moveInto(object))
     return error;
-  if (Error error = createScratchFile("so").moveInto(library))
+  if (Error error = createScratchFile(".so").moveInto(library))
     return error;
   if (Error error = writeObject(module, machine, *object))
     return error;

@@ -4,6 +4,7 @@
 #include "NativeCode.h"
 #include "Output.h"
 #include "Progress.h"
+#include "SetUp.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -112,7 +113,8 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
   seqpar::registerAllDialects(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
-  MLIRContext context(registry);
+  // Only on the main thread is a full stack an error and not a crash.
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   ArtifactOptions recorded{*source, !options.noHoist, !options.noPack,
                            options.device == "cpu"};
@@ -136,11 +138,10 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
     return failure();
   auto artifact = buildArtifact(*translated, recorded);
   progress.hide();
-  if (llvm::Error error =
-          artifact ? writeWholeFile(options.artifact, (*artifact)->getBuffer())
-                   : artifact.takeError())
-    return reportError(llvm::toString(std::move(error)));
-  return success();
+  std::string error =
+      artifact ? writeWholeFile(options.artifact, (*artifact)->getBuffer())
+               : llvm::toString(artifact.takeError());
+  return error.empty() ? success() : reportError(error);
 }
 
 static LogicalResult run(Options &options) {
@@ -161,7 +162,7 @@ static LogicalResult run(Options &options) {
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   Options options;
-  setUpOutput();
+  setUpTool();
   cl::HideUnrelatedOptions(options.category);
   cl::ParseCommandLineOptions(
       argc, argv,

@@ -2,6 +2,7 @@
 
 #include "ModuleFile.h"
 #include "Output.h"
+#include "SetUp.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -29,8 +30,9 @@ static llvm::Expected<bool> run(StringRef input, StringRef output,
                                std::move(module.source), registry, config)
                        .succeeded();
   if (succeeded && output != "-")
-    if (llvm::Error error = seqpar::writeWholeFile(output, text))
-      return error;
+    if (std::string error = seqpar::writeWholeFile(output.str(), text);
+        !error.empty())
+      return llvm::createStringError(error);
   return succeeded;
 }
 
@@ -40,7 +42,7 @@ int main(int argc, char **argv) {
   seqpar::registerPasses();
   DialectRegistry registry;
   seqpar::registerAllDialects(registry);
-  seqpar::setUpOutput();
+  seqpar::setUpTool();
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv,
       "Runs seqpar's and MLIR's passes on a module.\n\nExample:\n"

@@ -46,7 +46,8 @@ Result<std::string> run::prepareArtifact(const Options &options,
 }
 
 /// Sets Open MPI up for one machine, unless the user has chosen otherwise.
-static void configureOpenMpi(const std::string &scratch) {
+static void configureOpenMpi(const std::string &scratch,
+                             const std::string &sharedMemory) {
   auto setDefault = [](const std::string &parameter, const char *value) {
     setenv(("OMPI_MCA_" + parameter).c_str(), value, /*overwrite=*/0);
   };
@@ -60,6 +61,8 @@ static void configureOpenMpi(const std::string &scratch) {
   setDefault("btl_vader_single_copy_mechanism", "none");
   // Runs that start together race to make the default session folder.
   setDefault("orte_tmpdir_base", scratch.c_str());
+  // Ranks that are killed leave their segments behind.
+  setDefault("btl_vader_backing_directory", sharedMemory.c_str());
 }
 
 Result<bool> run::launchRanks(const std::string &artifact,
@@ -75,9 +78,11 @@ Result<bool> run::launchRanks(const std::string &artifact,
                    " itself; use mpirun or srun");
 
   std::vector<std::string> command;
+  TemporaryFolder inMemory("/dev/shm");
   if (numRanks > 1) {
     SEQPAR_LET(scratch, folder.getPath());
-    configureOpenMpi(scratch);
+    Result<std::filesystem::path> segments = inMemory.getPath();
+    configureOpenMpi(scratch, segments.failed() ? scratch : *segments);
     command = {access(SEQPAR_MPIEXEC, X_OK) == 0 ? SEQPAR_MPIEXEC : "mpiexec",
                "--quiet",
                "--allow-run-as-root",

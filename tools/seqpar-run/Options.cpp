@@ -10,6 +10,7 @@
 #include <CLI/Formatter.hpp>
 
 #include <charconv>
+#include <filesystem>
 
 using namespace seqpar;
 using namespace seqpar::run;
@@ -76,6 +77,26 @@ static void describeOptions(CLI::App &app, Options &options) {
              "      --input in.safetensors --output out.safetensors");
 }
 
+static Status refuseOverwriting(const Options &options) {
+  std::vector<std::string> written = options.outputs, kept{options.program};
+  written.insert(written.end(), {options.report, options.trace});
+  std::error_code ignored;
+  std::erase_if(written, [&](const std::string &it) {
+    return !std::filesystem::is_regular_file(it, ignored);
+  });
+  // The ranks report a checkpoint that cannot be read.
+  if (!written.empty() && !options.weights.empty())
+    if (auto weights = runtime::Checkpoint::open(options.weights);
+        !weights.failed())
+      std::ranges::copy(weights->getPaths(), std::back_inserter(kept));
+  for (const std::string &output : written)
+    for (const std::string &path : kept)
+      if (std::filesystem::equivalent(output, path, ignored))
+        return failure("writing '", output, "' would overwrite ",
+                       path == options.program ? "the program" : "the weights");
+  return success();
+}
+
 static Status validate(const Options &options, bool hasThreads) {
   using runtime::maxThreads;
   if (options.outputs.size() > options.inputs.size())
@@ -93,7 +114,7 @@ static Status validate(const Options &options, bool hasThreads) {
     return failure("--repeat must be at least 1");
   if (hasThreads && (options.threads < 1 || options.threads > maxThreads))
     return failure("--threads must be from 1 to ", maxThreads);
-  return success();
+  return refuseOverwriting(options);
 }
 
 Result<std::optional<Options>> run::parseOptions(int argc, char **argv) {

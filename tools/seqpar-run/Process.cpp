@@ -38,7 +38,7 @@ static sigset_t getStopSignals() {
   arguments.push_back(nullptr);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   // Ctrl-C reaches the child as our one SIGTERM. At a second signal, mpiexec
-  // would leave without cleaning up.
+  // would not wait for its ranks.
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGINT);
@@ -90,7 +90,7 @@ Result<fs::path> run::getOwnPath() {
   return path;
 }
 
-TemporaryFolder::TemporaryFolder() {
+TemporaryFolder::TemporaryFolder(fs::path parent) : parent(std::move(parent)) {
   sigset_t signals = getStopSignals();
   sigprocmask(SIG_BLOCK, &signals, &previousMask);
 }
@@ -111,7 +111,9 @@ Result<fs::path> TemporaryFolder::getPath() {
   if (!path.empty())
     return path;
   std::error_code error;
-  std::string pattern = fs::temp_directory_path(error) / "seqpar-XXXXXX";
+  std::string pattern =
+      (parent.empty() ? fs::temp_directory_path(error) : parent) /
+      "seqpar-XXXXXX";
   if (error || !mkdtemp(pattern.data()))
     return failure("cannot make a temporary folder: ",
                    error ? error.message() : describeErrno());

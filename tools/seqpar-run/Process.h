@@ -24,7 +24,8 @@ Result<std::filesystem::path> getOwnPath();
 /// only `runProcess` heeds a signal that asks us to stop.
 class TemporaryFolder {
 public:
-  TemporaryFolder();
+  /// By default it lies in TMPDIR.
+  explicit TemporaryFolder(std::filesystem::path parent = {});
   TemporaryFolder(const TemporaryFolder &) = delete;
   TemporaryFolder &operator=(const TemporaryFolder &) = delete;
   ~TemporaryFolder();
@@ -32,6 +33,7 @@ public:
   Result<std::filesystem::path> getPath();
 
 private:
+  std::filesystem::path parent;
   std::filesystem::path path;
   sigset_t previousMask{};
 };

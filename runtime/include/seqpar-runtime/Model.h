@@ -1,7 +1,8 @@
 //===- Model.h - Running artifacts from a program -----------------*- C -*-===//
 //
 // For servers and other programs that bring their own ranks. Link with
-// libSeqparModel. Models share no state, and no function throws or aborts.
+// libSeqparModel. Models share no state, and no function throws. Only OpenMP
+// ends the process, if it cannot start the threads that were asked for.
 //
 //===----------------------------------------------------------------------===//
 
@@ -57,7 +58,8 @@ typedef struct SeqparLoadOptions {
   const SeqparCommunicator *communicator;
   /// The longest wait for another rank, in seconds; 600 by default.
   double timeout;
-  /// Threads for an artifact for the CPU; one by default.
+  /// Threads for an artifact for the CPU; one by default. OpenMP's threads do
+  /// not survive a fork, so with more, fork before the first forward.
   int32_t threads;
   /// Whether each forward also compares the contents of replicated tensors.
   int32_t checkInputs;
@@ -90,8 +92,8 @@ void seqparModelDestroy(SeqparModel *model);
 const char *seqparModelGetError(const SeqparModel *model);
 
 /// All ranks call this together, and fail together unless `options` itself is
-/// invalid. It may be null. A model can be loaded once. An artifact is native
-/// code, so it must be trusted.
+/// invalid. It may be null. A model gets one try. An artifact is native code,
+/// so it must be trusted. Each weight is checked when a forward first reads it.
 SeqparStatus seqparModelLoad(SeqparModel *model, const char *artifact,
                              const SeqparLoadOptions *options);
 
@@ -108,16 +110,16 @@ SeqparStatus seqparModelGetArguments(SeqparModel *model, const char *entry,
 /// not written. They are contiguous, so their strides may be null. On a GPU,
 /// the results and all arguments but scalars are in the GPU's memory.
 ///
-/// The results are contiguous and read-only. They live until the next forward,
-/// which may take them as arguments.
+/// The results are contiguous and read-only. They live until the next call, and
+/// through it if it takes them as arguments. So such a call can be retried.
 SeqparStatus seqparModelCall(SeqparModel *model, const char *entry,
                              const SeqparNamedTensor *arguments,
                              size_t numArguments,
                              const SeqparNamedTensor **results,
                              size_t *numResults);
 
-/// Whether forwards can run. That stays so after invalid arguments, or ranks
-/// that disagree on them, but not after a failure within a forward.
+/// Whether forwards can run. That stays so after the verdict of a first plan,
+/// but not after a failure within a forward, such as an index out of range.
 int32_t seqparModelIsReady(const SeqparModel *model);
 
 #ifdef __cplusplus
