@@ -81,6 +81,9 @@ def serve(
         return time.perf_counter() - start, output
 
     output = time_forward()[1]
+    lengths.remembers = True
+    if not all(map(torch.equal, output.values(), time_forward()[1].values())):
+        raise RuntimeError("without its length gathers, diffusers gives another result")
     if rank == 0:
         save_file(
             {name: it.contiguous() for name, it in output.items()},

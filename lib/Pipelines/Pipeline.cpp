@@ -33,7 +33,7 @@ using namespace mlir;
 using namespace seqpar;
 
 static void addCleanup(OpPassManager &manager) {
-  manager.addPass(createCanonicalizerPass());
+  manager.addPass(createSimplifyPass());
   manager.addPass(createCSEPass());
 }
 

@@ -28,6 +28,7 @@ seqpar_add_library(SeqparTransforms
     PrintLengths.cpp
     PrintVariance.cpp
     ProtectArguments.cpp
+    Simplify.cpp
     VerifyCompilable.cpp
   LINK SeqparAnalysis
   GENERATED SeqparTransformsIncGen)

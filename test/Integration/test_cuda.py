@@ -319,9 +319,9 @@ def test_planted_fault_is_caught(tmp_path, fault, tests):
     assert "[  PASSED  ] 1 test." in clean.stdout
     planted = run(fault=fault)
     assert planted.returncode == 1
-    assert "[  FAILED  ]" in planted.stdout or "CUDA double: " in planted.stderr, (
-        planted.stderr
-    )
+    # A wrong result, a rule of the doubles, or an access to unallocated memory.
+    signs = r"\[  FAILED  \]|CUDA double: |signal 11"
+    assert re.search(signs, planted.stdout + planted.stderr), planted.stderr
     assert fault != "count" or "NCCL calls do not match" in planted.stderr
 
 

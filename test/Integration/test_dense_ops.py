@@ -411,3 +411,35 @@ def test_counts_of_bits(build):
         [0, 2, 31],
         [0, 12, 2],
     ]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "joined", "rows", "columns"),
+    [
+        ("?x8", "?x0", "?x8", 3, 0),
+        ("0x8", "0x8", "0x16", 0, 8),
+        ("?x8", "0x?", "?x?", 0, 2),
+    ],
+)
+def test_join_with_what_is_known_to_be_empty(build, left, right, joined, rows, columns):
+    a, b, c = (f"tensor<{it}xf32>" for it in (left, right, joined))
+    program = build(f"""func.func @forward(%a: {a}, %b: {b}) -> {c} {{
+      %n = arith.negf %a : {a}
+      %c = tensor.concat dim(1) %n, %b : ({a}, {b}) -> {c}
+      return %c : {c}
+    }}""")
+    x, y = random(rows, 8), random(rows, columns)
+    assert_array_equal(program(x, y)["result0"], np.hstack([-x, y]), strict=True)
+
+
+def test_joined_fills_of_a_dynamic_type(build):
+    program = build("""!t = tensor<?xf32>
+    func.func @forward(%a: !t) -> !t {
+      %e = tensor.empty() : tensor<2xf32>
+      %one = arith.constant 1.0 : f32
+      %f = linalg.fill ins(%one : f32) outs(%e : tensor<2xf32>) -> tensor<2xf32>
+      %c = tensor.concat dim(0) %f, %f : (tensor<2xf32>, tensor<2xf32>) -> !t
+      %y = linalg.add ins(%c, %a : !t, !t) outs(%c : !t) -> !t
+      return %y : !t
+    }""")
+    assert_array_equal(program(np.float32([1, 2, 3, 4]))["result0"], [2, 3, 4, 5])

@@ -182,10 +182,15 @@ static Expected<std::unique_ptr<MemoryBuffer>> link(Module &module,
   // The ABI's functions and libm stay undefined: the process that loads the
   // artifact has them, so linking needs no development files.
   std::string problem;
-  if (sys::ExecuteAndWait(linker,
-                          {linker, "-shared", "-z", "noexecstack", "-o",
-                           library->getFilename(), object->getFilename()},
-                          std::nullopt, {}, 0, 0, &problem) != 0)
+  // Given a name, lld would make a temporary file of its own, which a "%" in
+  // the path breaks and a signal can leave behind.
+  bool isLld = sys::path::filename(linker).contains("lld");
+  if (sys::ExecuteAndWait(
+          linker,
+          {linker, "-shared", "-z", "noexecstack", "-o",
+           isLld ? "-" : library->getFilename(), object->getFilename()},
+          std::nullopt, {std::nullopt, library->getFilename(), std::nullopt}, 0,
+          0, &problem) != 0)
     return createStringError("the linker " + linker + " failed" +
                              (problem.empty() ? "" : ": " + problem));
   return errorOrToExpected(MemoryBuffer::getFile(library->getFilename()));

@@ -126,6 +126,14 @@ def InsertChecksPass : Pass<"seqpar-insert-checks", "::mlir::ModuleOp"> {
   ];
 }
 
+def SimplifyPass : Pass<"seqpar-simplify", "::mlir::ModuleOp"> {
+  let summary = "Internal: canonicalize, also where tensors are empty";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
 def FuseElementwisePass : Pass<"seqpar-fuse-elementwise", "::mlir::ModuleOp"> {
   let summary = "Internal: fuse linalg ops where that repeats little work";
   let dependentDialects = [

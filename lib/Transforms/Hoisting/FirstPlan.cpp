@@ -33,9 +33,12 @@ FirstPlan::FirstPlan(func::FuncOp entry, MeshAttr mesh)
 void FirstPlan::agreeOnReplicatedArguments() {
   OpBuilder &builder = plan.getEmitter().getBuilder();
   for (BlockArgument argument : entry.getArguments()) {
-    AxesAttr group = getReplication(entry, argument.getArgNumber());
-    if (!group)
+    // The copy is in no module, so `getReplication` would not find the mesh.
+    Attribute promise = entry.getArgAttr(argument.getArgNumber(),
+                                         SeqparDialect::replicatedAttrName);
+    if (!promise)
       continue;
+    AxesAttr group = isa<AxesAttr>(promise) ? cast<AxesAttr>(promise) : allAxes;
     auto tensor = dyn_cast<RankedTensorType>(argument.getType());
     for (unsigned slot = 0; slot < getNumFacts(argument.getType()); ++slot)
       if (!tensor || tensor.isDynamicDim(slot))
