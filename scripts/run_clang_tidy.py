@@ -39,7 +39,8 @@ def get_flags(command: str) -> list[str]:
 
 def check(source: str, flags: list[str], checks: bytes) -> bool:
     # Comments stay, since they can switch checks off.
-    text = capture("clang-22", "-E", "-P", "-CC", "-dD", "-w", *flags, source)
+    preprocess = ["-E", "-P", "-CC", "-dD", "-w", f"-fmacro-prefix-map={ROOT}=."]
+    text = capture("clang-22", *preprocess, *flags, source)
     stamp = CACHE / hashlib.sha256(checks + text).hexdigest()
     if stamp.exists():
         return True
