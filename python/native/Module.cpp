@@ -82,6 +82,7 @@ static void attendPlainly(PlainCalls &calls, const Shards &shards,
   raiseIfFailed(withoutLock([&] { return calls.attend(shards, own); }));
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind declares it.
 NB_MODULE(_native, module) {
   // A model may well live until the interpreter ends.
   nb::set_leak_warnings(false);
