@@ -4,13 +4,49 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+update_package_lists() {
+  # One unreachable repository need not be one that our packages come from.
+  as_root apt-get update -qq || true
+}
+
+# Prints the address of each of apt's sources of a release.
+# shellcheck disable=SC2016
+list_sources() {
+  apt-get indextargets --format '$(REPO_URI)' "Codename: $1" "Origin: Debian"
+}
+
+apt_knows_llvm() {
+  apt-cache show llvm-22 &>/dev/null
+}
+
+# Debian 12 has LLVM 22 in its security archive alone, and a minimal system, such as
+# debootstrap makes, does not list that. Mirrors keep it beside the main archive.
+add_security_archive() {
+  local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  mirror=$(list_sources bookworm | sed -n 1p)
+  if [[ $mirror && ! $(list_sources bookworm-security) && ! -e $list ]]; then
+    echo "Adding Debian's security archive, which has LLVM 22, in $list"
+    echo "deb ${mirror%/}-security bookworm-security main" | as_root tee $list >/dev/null
+    update_package_lists
+    apt_knows_llvm || as_root rm $list
+  fi
+  apt_knows_llvm && return
+  echo "error: apt finds no LLVM 22; on Debian 12 it needs to reach a source of" \
+    "bookworm-security, and for other systems see docs/building.md" >&2
+  exit 1
+}
+
 # Installs those of the given Debian packages that are missing.
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
     echo "error: the scripts are for Debian 12; see docs/building.md" >&2
     exit 1
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     if [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
       missing+=("$package")
@@ -19,10 +55,9 @@ install_packages() {
   ((${#missing[@]})) || return 0
 
   echo "Installing ${missing[*]}"
-  ((EUID == 0)) || as_root=(sudo)
-  # One unreachable repository need not be one that these packages come from.
-  "${as_root[@]}" apt-get update -qq || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  update_package_lists
+  apt_knows_llvm || add_security_archive
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
