@@ -63,7 +63,8 @@ install_packages() {
 
 # Installs what the tools need, and builds a preset. Further arguments go to CMake.
 build() {
-  install_packages ca-certificates ccache cmake g++ ninja-build python3 \
+  # The manual builds its examples with CMake's default generator, which needs make.
+  install_packages ca-certificates ccache cmake g++ make ninja-build python3 \
     libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools lld-22 libzstd-dev \
     zlib1g-dev libopenmpi-dev openmpi-bin libdnnl-dev libhwy-dev libcli11-dev \
     libabsl-dev libxxhash-dev nlohmann-json3-dev
