@@ -20,34 +20,31 @@ target_include_directories(SeqparRuntimeABI INTERFACE include)
 
 # Shared, because artifacts find the functions of the ABI in it.
 add_library(SeqparRuntime SHARED
-  core/ABI.cpp
-  core/ABIArithmetic.cpp
-  core/ABIAttention.cpp
-  core/ABIExchanges.cpp
-  core/ABIGpu.cpp
-  core/Arguments.cpp
-  core/Arithmetic.cpp
-  core/Artifact.cpp
-  core/Attention.cpp
-  core/Checkpoint.cpp
-  core/Communicator.cpp
-  core/Compare.cpp
-  core/Context.cpp
-  core/Conversion.cpp
-  core/Exchanges.cpp
-  core/Files.cpp
-  core/Forward.cpp
-  core/Json.cpp
-  core/Lengths.cpp
-  core/Manifest.cpp
-  core/MemoryPool.cpp
-  core/Mesh.cpp
-  core/Messages.cpp
-  core/PeerCommunicator.cpp
-  core/Plan.cpp
-  core/Ring.cpp
-  core/Safetensors.cpp
-  core/Tensor.cpp)
+  core/base/Lengths.cpp
+  core/base/Mesh.cpp
+  core/base/Tensor.cpp
+  core/collectives/Exchanges.cpp
+  core/collectives/Messages.cpp
+  core/collectives/Plan.cpp
+  core/collectives/Ring.cpp
+  core/hal/Arithmetic.cpp
+  core/hal/Attention.cpp
+  core/hal/Communicator.cpp
+  core/hal/MemoryPool.cpp
+  core/hal/PeerCommunicator.cpp
+  core/instance/Forward.cpp
+  core/io/Artifact.cpp
+  core/io/Checkpoint.cpp
+  core/io/Files.cpp
+  core/io/Json.cpp
+  core/io/Manifest.cpp
+  core/io/Safetensors.cpp
+  core/program/ABI.cpp
+  core/program/ABIArithmetic.cpp
+  core/program/ABIAttention.cpp
+  core/program/ABIExchanges.cpp
+  core/program/ABIGpu.cpp
+  core/program/Context.cpp)
 target_include_directories(SeqparRuntime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(SeqparRuntime PUBLIC cxx_std_20)
 target_link_libraries(SeqparRuntime
@@ -55,6 +52,13 @@ target_link_libraries(SeqparRuntime
   PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(SeqparRuntime SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_options(SeqparRuntime PRIVATE LINKER:--no-undefined)
+
+# Runs stored inputs and compares the results, for tools and checks.
+add_library(SeqparRuntimeReplay STATIC
+  replay/Arguments.cpp
+  replay/Compare.cpp
+  replay/Conversion.cpp)
+target_link_libraries(SeqparRuntimeReplay PUBLIC SeqparRuntime)
 
 add_library(SeqparRuntimeCpu STATIC
   cpu/Attention.cpp

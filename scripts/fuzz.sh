@@ -9,8 +9,8 @@ flags=(-std=c++20 -O1 -g1 "-fsanitize=fuzzer,address,undefined" -fno-sanitize-re
 
 rm -rf $folder/corpus $folder/*.o
 mkdir -p $folder/corpus
-for source in runtime/core/{Conversion,Files,Json,Safetensors,Tensor}.cpp \
-  test/runtime/SafetensorsFuzzer.cpp; do
+for source in runtime/core/io/{Files,Json,Safetensors}.cpp runtime/core/base/Tensor.cpp \
+  runtime/replay/Conversion.cpp test/runtime/SafetensorsFuzzer.cpp; do
   ccache clang++-22 "${flags[@]}" -Iruntime -Iruntime/include -c "$source" \
     -o "$folder/$(basename "$source" .cpp).o"
 done

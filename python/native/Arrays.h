@@ -3,7 +3,7 @@
 #ifndef SEQPAR_PYTHON_NATIVE_ARRAYS_H
 #define SEQPAR_PYTHON_NATIVE_ARRAYS_H
 
-#include "core/Tensor.h"
+#include "core/base/Tensor.h"
 
 #include <nanobind/ndarray.h>
 

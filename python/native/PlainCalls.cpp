@@ -2,10 +2,10 @@
 
 #include "PlainCalls.h"
 
-#include "core/Exchanges.h"
-#include "core/Lengths.h"
-#include "core/Plan.h"
-#include "core/Ring.h"
+#include "core/base/Lengths.h"
+#include "core/collectives/Exchanges.h"
+#include "core/collectives/Plan.h"
+#include "core/collectives/Ring.h"
 
 using namespace seqpar::python;
 using namespace seqpar::runtime;

@@ -4,7 +4,7 @@
 #define SEQPAR_PYTHON_NATIVE_PLAINCALLS_H
 
 #include "Rank.h"
-#include "core/Forward.h"
+#include "core/instance/Forward.h"
 
 #include <map>
 

@@ -2,7 +2,7 @@
 
 #include "TransportCommunicator.h"
 
-#include "core/PeerCommunicator.h"
+#include "core/hal/PeerCommunicator.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>

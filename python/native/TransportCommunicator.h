@@ -3,7 +3,7 @@
 #ifndef SEQPAR_PYTHON_NATIVE_TRANSPORTCOMMUNICATOR_H
 #define SEQPAR_PYTHON_NATIVE_TRANSPORTCOMMUNICATOR_H
 
-#include "core/Communicator.h"
+#include "core/hal/Communicator.h"
 
 #include <memory>
 #include <nanobind/nanobind.h>

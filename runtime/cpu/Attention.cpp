@@ -1,8 +1,8 @@
 //===- Attention.cpp - Sharing attention among threads --------------------===//
 
+#include "core/hal/Visibility.h"
 #include "cpu/AttentionKernel.h"
 #include "cpu/CpuDevice.h"
-#include "cpu/Visibility.h"
 
 #include <algorithm>
 #include <atomic>

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CPU_ATTENTIONKERNEL_H
 #define SEQPAR_RUNTIME_CPU_ATTENTIONKERNEL_H
 
-#include "core/Device.h"
+#include "core/hal/Device.h"
 
 namespace seqpar::runtime {
 

@@ -13,9 +13,9 @@
 #define SEQPAR_RUNTIME_CPU_ATTENTIONRUNNER_H
 #endif
 
+#include "core/hal/Visibility.h"
 #include "cpu/AttentionTiles.h"
 #include "cpu/Rows.h"
-#include "cpu/Visibility.h"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 
 #include "cpu/BFloat16Matmul.h"
 
-#include "core/Strides.h"
+#include "core/base/Strides.h"
 
 #include <dnnl.hpp>
 

@@ -2,8 +2,8 @@
 
 #include "cpu/CpuDevice.h"
 
-#include "core/Scalars.h"
-#include "core/Strides.h"
+#include "core/base/Scalars.h"
+#include "core/base/Strides.h"
 #include "cpu/Rows.h"
 
 #include <algorithm>

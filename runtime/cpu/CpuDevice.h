@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CPU_CPUDEVICE_H
 #define SEQPAR_RUNTIME_CPU_CPUDEVICE_H
 
-#include "core/Device.h"
+#include "core/hal/Device.h"
 #include "cpu/AttentionKernel.h"
 
 namespace seqpar::runtime {

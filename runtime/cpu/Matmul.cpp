@@ -6,9 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "core/Arithmetic.h"
-#include "core/Staging.h"
-#include "core/Strides.h"
+#include "core/base/Strides.h"
+#include "core/hal/Arithmetic.h"
+#include "core/hal/Staging.h"
 #include "cpu/BFloat16Matmul.h"
 #include "cpu/CpuDevice.h"
 

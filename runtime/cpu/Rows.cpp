@@ -6,7 +6,7 @@
 
 #include "cpu/Rows.h"
 
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
 
 #include <cstring>
 

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CPU_ROWS_H
 #define SEQPAR_RUNTIME_CPU_ROWS_H
 
-#include "core/Tensor.h"
+#include "core/base/Tensor.h"
 
 namespace seqpar::runtime {
 

@@ -1,6 +1,6 @@
 //===- AttentionKernels.cpp - Launching our attention kernels -------------===//
 
-#include "core/Strides.h"
+#include "core/base/Strides.h"
 #include "cuda/CudaDevice.h"
 
 #include <numbers>

@@ -8,8 +8,8 @@
 #ifndef SEQPAR_RUNTIME_CUDA_BACKEND_H
 #define SEQPAR_RUNTIME_CUDA_BACKEND_H
 
-#include "core/Communicator.h"
-#include "core/Device.h"
+#include "core/hal/Communicator.h"
+#include "core/hal/Device.h"
 
 #include <array>
 #include <atomic>

@@ -9,7 +9,7 @@
 
 #include "cuda/Cublas.h"
 
-#include "core/Strides.h"
+#include "core/base/Strides.h"
 
 #include <bit>
 

@@ -2,7 +2,7 @@
 
 #include "cuda/CudaDevice.h"
 
-#include "core/Strides.h"
+#include "core/base/Strides.h"
 #include "cuda/kernels/Parameters.h"
 
 #include <bit>

@@ -2,7 +2,7 @@
 
 #include "cuda/Cudnn.h"
 
-#include "core/Strides.h"
+#include "core/base/Strides.h"
 
 #include <algorithm>
 #include <limits>

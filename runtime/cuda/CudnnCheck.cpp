@@ -6,8 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "core/Arguments.h"
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
 #include "cuda/CudaDevice.h"
 
 #include <cmath>
@@ -47,16 +46,13 @@ static Result<Memory> uploadPadding(Device &device) {
 /// Both tensors are contiguous.
 static Status expectNear(Device &device, const Tensor &ours,
                          const Tensor &theirs, double tolerance) {
-  SEQPAR_LET(held, downloadAll(device, {ours, theirs}));
-  auto read = [&](size_t which, int64_t i) {
-    return visitDType(ours.dtype, [&]<typename T>(std::type_identity<T>) {
-      return static_cast<double>(
-          *reinterpret_cast<const T *>(held.tensors[which].at(i)));
-    });
-  };
-  double largest = 0;
+  SEQPAR_LET(first, device.download(ours.getBytes()));
+  SEQPAR_LET(second, device.download(theirs.getBytes()));
+  ElementReader read = getElementReader(ours.dtype);
+  AnyNumber largest = 0;
   for (int64_t i = 0; i < ours.getNumElements() && !std::isnan(largest); ++i)
-    largest = std::max(std::abs(read(0, i) - read(1, i)), largest);
+    largest = std::max(std::abs(read(first.get(), i) - read(second.get(), i)),
+                       largest);
   if (largest <= tolerance)
     return success();
   return failure("its result differs from that of our kernel by ", largest);

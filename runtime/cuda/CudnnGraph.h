@@ -8,7 +8,7 @@
 #ifndef SEQPAR_RUNTIME_CUDA_CUDNNGRAPH_H
 #define SEQPAR_RUNTIME_CUDA_CUDNNGRAPH_H
 
-#include "core/Status.h"
+#include "core/base/Status.h"
 
 #include <array>
 #include <cudnn_graph.h>

@@ -7,9 +7,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "core/Arithmetic.h"
-#include "core/Staging.h"
-#include "core/Strides.h"
+#include "core/base/Strides.h"
+#include "core/hal/Arithmetic.h"
+#include "core/hal/Staging.h"
 #include "cuda/CudaDevice.h"
 #include "cuda/kernels/Parameters.h"
 

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CUDA_STREAM_H
 #define SEQPAR_RUNTIME_CUDA_STREAM_H
 
-#include "core/Device.h"
+#include "core/hal/Device.h"
 
 #include <chrono>
 #include <cuda_runtime_api.h>

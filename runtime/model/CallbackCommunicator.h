@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_MODEL_CALLBACKCOMMUNICATOR_H
 #define SEQPAR_RUNTIME_MODEL_CALLBACKCOMMUNICATOR_H
 
-#include "core/PeerCommunicator.h"
+#include "core/hal/PeerCommunicator.h"
 #include "seqpar-runtime/Model.h"
 
 #include <memory>

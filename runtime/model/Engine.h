@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_MODEL_ENGINE_H
 #define SEQPAR_RUNTIME_MODEL_ENGINE_H
 
-#include "core/Context.h"
+#include "core/program/Context.h"
 #include "cuda/Backend.h"
 
 namespace seqpar::runtime {

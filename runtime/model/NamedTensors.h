@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_MODEL_NAMEDTENSORS_H
 #define SEQPAR_RUNTIME_MODEL_NAMEDTENSORS_H
 
-#include "core/Manifest.h"
+#include "core/io/Manifest.h"
 #include "seqpar-runtime/Model.h"
 
 namespace seqpar::runtime {

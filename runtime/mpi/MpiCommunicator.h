@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_MPI_MPICOMMUNICATOR_H
 #define SEQPAR_RUNTIME_MPI_MPICOMMUNICATOR_H
 
-#include "core/Communicator.h"
+#include "core/hal/Communicator.h"
 
 #include <atomic>
 #include <memory>

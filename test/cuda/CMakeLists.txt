@@ -51,7 +51,7 @@ add_executable(cuda-conformance check/CudaConformance.cpp)
 target_link_libraries(cuda-conformance PRIVATE SeqparConformance SeqparGpuRanks
   SeqparCudaHeaders ${SEQPAR_cudart_LIBRARY} ${SEQPAR_nccl_LIBRARY})
 add_executable(run-artifact check/RunArtifact.cpp)
-target_link_libraries(run-artifact PRIVATE SeqparGpuRanks)
+target_link_libraries(run-artifact PRIVATE SeqparGpuRanks SeqparRuntimeReplay)
 add_executable(time-attention check/TimeAttention.cpp)
 target_link_libraries(time-attention PRIVATE SeqparGpuRanks)
 add_library(forwards MODULE check/Forwards.cpp)

@@ -1,6 +1,6 @@
 //===- CheckpointTest.cpp - Safetensors files and shards ------------------===//
 
-#include "core/Checkpoint.h"
+#include "core/io/Checkpoint.h"
 #include "Support.h"
 
 #include <filesystem>

@@ -8,7 +8,7 @@
 
 #include "EmulatedDotProducts.h"
 
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "EmulatedDotProducts.cpp"

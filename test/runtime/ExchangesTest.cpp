@@ -1,6 +1,6 @@
 //===- ExchangesTest.cpp - Where each element of an exchange lands --------===//
 
-#include "core/Exchanges.h"
+#include "core/collectives/Exchanges.h"
 #include "Support.h"
 #include "ThreadRanks.h"
 

@@ -1,6 +1,6 @@
 //===- MemoryPoolTest.cpp - Reusing and releasing memory ------------------===//
 
-#include "core/MemoryPool.h"
+#include "core/hal/MemoryPool.h"
 #include "Support.h"
 
 #include <random>

@@ -1,7 +1,7 @@
 //===- MeshTest.cpp - Groups, and lengths over them -----------------------===//
 
 #include "Support.h"
-#include "core/Lengths.h"
+#include "core/base/Lengths.h"
 
 using namespace seqpar::runtime;
 using testing::ElementsAre;

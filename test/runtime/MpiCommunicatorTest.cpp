@@ -3,7 +3,7 @@
 #include "mpi/MpiCommunicator.h"
 
 #include "Support.h"
-#include "core/Context.h"
+#include "core/program/Context.h"
 #include "cpu/CpuDevice.h"
 
 #include <numeric>

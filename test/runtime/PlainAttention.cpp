@@ -2,7 +2,7 @@
 
 #include "PlainAttention.h"
 
-#include "core/Ring.h"
+#include "core/collectives/Ring.h"
 
 #include <cmath>
 

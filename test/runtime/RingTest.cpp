@@ -1,9 +1,9 @@
 //===- RingTest.cpp - The ring against attention on one device ------------===//
 
-#include "core/Ring.h"
+#include "core/collectives/Ring.h"
 #include "PlainAttention.h"
 #include "ThreadRanks.h"
-#include "core/Lengths.h"
+#include "core/base/Lengths.h"
 #include "cpu/CpuDevice.h"
 
 #include <cmath>

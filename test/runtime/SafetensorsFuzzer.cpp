@@ -1,7 +1,7 @@
 //===- SafetensorsFuzzer.cpp - Any bytes as a safetensors file ------------===//
 
-#include "core/Conversion.h"
-#include "core/Safetensors.h"
+#include "core/io/Safetensors.h"
+#include "replay/Conversion.h"
 
 #include <algorithm>
 #include <cstdlib>

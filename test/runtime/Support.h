@@ -3,8 +3,8 @@
 #ifndef SEQPAR_TEST_RUNTIME_SUPPORT_H
 #define SEQPAR_TEST_RUNTIME_SUPPORT_H
 
-#include "core/Exchanges.h"
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
+#include "core/collectives/Exchanges.h"
 
 #include <gmock/gmock.h>
 #include <random>

@@ -3,7 +3,7 @@
 #include "ThreadRanks.h"
 
 #include "Support.h"
-#include "core/PeerCommunicator.h"
+#include "core/hal/PeerCommunicator.h"
 #include "cpu/CpuDevice.h"
 
 #include <condition_variable>

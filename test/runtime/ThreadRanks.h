@@ -3,7 +3,7 @@
 #ifndef SEQPAR_TEST_RUNTIME_THREADRANKS_H
 #define SEQPAR_TEST_RUNTIME_THREADRANKS_H
 
-#include "core/Forward.h"
+#include "core/instance/Forward.h"
 
 namespace seqpar::runtime {
 

@@ -2,7 +2,7 @@
 
 #include "Output.h"
 
-#include "core/Files.h"
+#include "core/io/Files.h"
 
 #include <iostream>
 

@@ -13,6 +13,6 @@ add_executable(seqpar-run
 target_compile_definitions(seqpar-run
   PRIVATE SEQPAR_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(seqpar-run PRIVATE
-  SeqparRuntimeEngine SeqparRuntimeMpi SeqparToolSupport
+  SeqparRuntimeEngine SeqparRuntimeMpi SeqparRuntimeReplay SeqparToolSupport
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_dependencies(seqpar-run seqpar-compile)

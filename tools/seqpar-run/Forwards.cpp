@@ -5,8 +5,8 @@
 #include "Progress.h"
 #include "Report.h"
 #include "TraceFile.h"
-#include "core/Arguments.h"
-#include "core/Compare.h"
+#include "replay/Arguments.h"
+#include "replay/Compare.h"
 
 #include <algorithm>
 #include <iostream>

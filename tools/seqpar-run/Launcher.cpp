@@ -2,7 +2,7 @@
 
 #include "Launcher.h"
 
-#include "core/Artifact.h"
+#include "core/io/Artifact.h"
 
 #include <csignal>
 #include <cstdlib>

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_TOOLS_SEQPAR_RUN_OPTIONS_H
 #define SEQPAR_TOOLS_SEQPAR_RUN_OPTIONS_H
 
-#include "core/Context.h"
+#include "core/program/Context.h"
 
 namespace seqpar::run {
 

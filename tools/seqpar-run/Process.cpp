@@ -2,7 +2,7 @@
 
 #include "Process.h"
 
-#include "core/Files.h"
+#include "core/io/Files.h"
 
 #include <csignal>
 #include <cstring>

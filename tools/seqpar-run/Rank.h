@@ -4,7 +4,7 @@
 #define SEQPAR_TOOLS_SEQPAR_RUN_RANK_H
 
 #include "Options.h"
-#include "core/Artifact.h"
+#include "core/io/Artifact.h"
 
 namespace seqpar::run {
 

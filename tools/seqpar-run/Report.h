@@ -4,7 +4,7 @@
 #define SEQPAR_TOOLS_SEQPAR_RUN_REPORT_H
 
 #include "Options.h"
-#include "core/Context.h"
+#include "core/program/Context.h"
 
 namespace seqpar::run {
 

@@ -2,7 +2,7 @@
 
 #include "TraceFile.h"
 
-#include "core/Files.h"
+#include "core/io/Files.h"
 
 #include <nlohmann/json.hpp>
 

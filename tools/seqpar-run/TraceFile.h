@@ -3,8 +3,8 @@
 #ifndef SEQPAR_TOOLS_SEQPAR_RUN_TRACEFILE_H
 #define SEQPAR_TOOLS_SEQPAR_RUN_TRACEFILE_H
 
-#include "core/Communicator.h"
-#include "core/Trace.h"
+#include "core/base/Trace.h"
+#include "core/hal/Communicator.h"
 
 namespace seqpar::run {
 

@@ -1,7 +1,7 @@
 //===- Forwards.cpp - Forwards on tensors of PyTorch, for ctypes ----------===//
 
 #include "Ranks.h"
-#include "core/ABISupport.h"
+#include "core/program/ABISupport.h"
 #include "seqpar-runtime/Model.h"
 
 using namespace seqpar::runtime;

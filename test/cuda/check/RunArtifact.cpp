@@ -1,8 +1,8 @@
 //===- RunArtifact.cpp - Forwards of an artifact, without MPI -------------===//
 
 #include "Ranks.h"
-#include "core/Arguments.h"
-#include "core/Compare.h"
+#include "replay/Arguments.h"
+#include "replay/Compare.h"
 
 #include <iostream>
 

@@ -1,7 +1,7 @@
 //===- TimeAttention.cpp - The speed of both attention engines ------------===//
 
 #include "Ranks.h"
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_TEST_CUDA_DOUBLES_FLOATS_H
 #define SEQPAR_TEST_CUDA_DOUBLES_FLOATS_H
 
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
 
 namespace doubles {
 

@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Fibers.h"
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
 
 #include <bit>
 #include <cmath>

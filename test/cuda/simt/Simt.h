@@ -6,7 +6,7 @@
 #include "../doubles/Machine.h"
 #include "Fibers.h"
 #include "Fragments.h"
-#include "core/Scalars.h"
+#include "core/base/Scalars.h"
 
 #include <cmath>
 #include <cstring>

@@ -2,7 +2,7 @@
 
 #include "../PlainAttention.h"
 #include "Conformance.h"
-#include "core/Lengths.h"
+#include "core/base/Lengths.h"
 
 using namespace seqpar::runtime;
 

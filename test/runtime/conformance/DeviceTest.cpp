@@ -1,7 +1,7 @@
 //===- DeviceTest.cpp - Copies, reductions and products -------------------===//
 
 #include "Conformance.h"
-#include "core/Arithmetic.h"
+#include "core/hal/Arithmetic.h"
 
 #include <cmath>
 

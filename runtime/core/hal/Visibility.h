@@ -1,0 +1,66 @@
+//===- Visibility.h - Which keys a query can see ----------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_HAL_VISIBILITY_H
+#define SEQPAR_RUNTIME_CORE_HAL_VISIBILITY_H
+
+#include "core/hal/Attention.h"
+
+#include <algorithm>
+
+namespace seqpar::runtime {
+
+inline std::span<const int32_t> getOffsets(const Tensor &documents) {
+  return {reinterpret_cast<const int32_t *>(documents.data),
+          static_cast<size_t>(documents.sizes.front())};
+}
+
+struct KeyRange {
+  bool empty() const { return begin >= end; }
+
+  int64_t begin;
+  int64_t end;
+};
+
+/// The rows of `attention.key` that row `query` of its query sees, but for the
+/// key mask. Neither end decreases from one query to the next.
+inline KeyRange getVisibleKeys(const Attention &attention, int64_t query) {
+  int64_t keys = attention.key.sizes[Attention::Rows];
+  int64_t position = attention.firstQuery + query;
+  KeyRange global{0, attention.firstKey + keys};
+  if (attention.masks.documents) {
+    auto next = std::ranges::upper_bound(getOffsets(*attention.masks.documents),
+                                         position);
+    global = {next[-1], next[0]};
+  }
+  if (attention.masks.isCausal)
+    global.end = std::min(global.end, position + 1);
+  auto toLocal = [&](int64_t key) {
+    return std::clamp<int64_t>(key - attention.firstKey, 0, keys);
+  };
+  return {toLocal(global.begin), toLocal(global.end)};
+}
+
+/// The smallest range that holds those of `count` queries from `first` on.
+inline KeyRange getVisibleToAny(const Attention &attention, int64_t first,
+                                int64_t count) {
+  return {getVisibleKeys(attention, first).begin,
+          getVisibleKeys(attention, first + count - 1).end};
+}
+
+inline KeyRange getVisibleToAll(const Attention &attention, int64_t first,
+                                int64_t count) {
+  return {getVisibleKeys(attention, first + count - 1).begin,
+          getVisibleKeys(attention, first).end};
+}
+
+inline bool passesKeyMask(const Attention &attention, int64_t batch,
+                          int64_t key) {
+  const std::optional<Tensor> &mask = attention.masks.keys;
+  return !mask ||
+         mask->data[batch * mask->strides[0] + key * mask->strides[1]] !=
+             std::byte{0};
+}
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_HAL_VISIBILITY_H

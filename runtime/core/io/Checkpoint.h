@@ -1,0 +1,45 @@
+//===- Checkpoint.h - The weights of a model --------------------*- C++ -*-===//
+
+#ifndef SEQPAR_RUNTIME_CORE_IO_CHECKPOINT_H
+#define SEQPAR_RUNTIME_CORE_IO_CHECKPOINT_H
+
+#include "core/io/Safetensors.h"
+
+namespace seqpar::runtime {
+
+/// Named tensors in one safetensors file, in shards with an index, or in
+/// memory.
+class Checkpoint {
+public:
+  /// A checkpoint without tensors.
+  Checkpoint() = default;
+
+  /// Takes contiguous views of the device's memory, which must outlive this.
+  explicit Checkpoint(std::unordered_map<std::string, Tensor> tensors)
+      : residents(std::move(tensors)) {}
+
+  bool isOnDevice() const { return !residents.empty(); }
+
+  /// `path` is a safetensors file, an index, or a folder that holds one index
+  /// or else one safetensors file.
+  static Result<Checkpoint> open(const std::string &path);
+
+  /// The files that it was read from.
+  std::vector<std::string> getPaths() const;
+
+  /// Returns a read-only view, which lives as long as this object.
+  Result<Tensor> get(const std::string &name, const TensorType &type);
+
+private:
+  Status openShards();
+
+  std::unordered_map<std::string, Tensor> residents;
+  /// Empty unless the checkpoint is sharded.
+  std::string indexPath;
+  std::vector<SafetensorsFile> files;
+  std::unordered_map<std::string, size_t> fileOfTensor;
+};
+
+} // namespace seqpar::runtime
+
+#endif // SEQPAR_RUNTIME_CORE_IO_CHECKPOINT_H
