@@ -1,9 +1,8 @@
 seqpar_add_library(SeqparConversion
   SOURCES
-    Captures.cpp
-    CollapseLoops.cpp
-    CpuRows.cpp
-    ExpandMath.cpp
+    Cpu/CpuRows.cpp
+    Cpu/KernelLoops.cpp
+    Cpu/OutlineKernels.cpp
     Gpu/AssembleKernels.cpp
     Gpu/ElementLoops.cpp
     Gpu/Faults.cpp
@@ -11,21 +10,23 @@ seqpar_add_library(SeqparConversion
     Gpu/GpuLoops.cpp
     Gpu/GpuRows.cpp
     Gpu/OutlineGpuKernels.cpp
-    KernelLoops.cpp
-    LinalgLoops.cpp
-    OutlineKernels.cpp
-    PackExchanges.cpp
-    Rows/Accesses.cpp
-    Rows/LaneBuilder.cpp
-    Rows/Ramps.cpp
-    Rows/RowLoops.cpp
-    Rows/Vectorizer.cpp
+    Kernels/Accesses.cpp
+    Kernels/Captures.cpp
+    Kernels/CollapseLoops.cpp
+    Kernels/ExpandMath.cpp
+    Kernels/LaneBuilder.cpp
+    Kernels/LinalgLoops.cpp
+    Kernels/Ramps.cpp
+    Kernels/RowLoops.cpp
+    Kernels/Vectorizer.cpp
     Runtime/EarlyReturns.cpp
     Runtime/LowerGpuOps.cpp
     Runtime/LowerOps.cpp
     Runtime/LowerToRuntime.cpp
     Runtime/Manifest.cpp
+    Runtime/PackExchanges.cpp
     Runtime/RuntimeBuilder.cpp
-    SendBuffers.cpp
+    Runtime/SendBuffers.cpp
   LINK SeqparTransforms $<BUILD_INTERFACE:SeqparRuntimeABI>
   GENERATED SeqparConversionIncGen)
+target_include_directories(SeqparConversion PRIVATE .)

@@ -1,37 +1,38 @@
 seqpar_add_library(SeqparTransforms
   SOURCES
-    BindMesh.cpp
-    CheckBuilder.cpp
-    CheckCollectives.cpp
-    Degrees.cpp
-    ExpandAttention.cpp
-    ExpandScalarOps.cpp
-    ExpandToLinalg.cpp
+    Checks/CheckCollectives.cpp
+    Checks/InsertChecks.cpp
+    Checks/PrintVariance.cpp
+    Checks/VerifyCompilable.cpp
     Fusion/ChooseDestinations.cpp
     Fusion/Elements.cpp
     Fusion/FuseElementwise.cpp
     Fusion/FuseRows.cpp
     Fusion/KernelBody.cpp
     Fusion/MatchMatmul.cpp
-    GroupExchanges.cpp
     Hoisting/EntryRewriter.cpp
-    Hoisting/ExprEmitter.cpp
     Hoisting/FirstPlan.cpp
     Hoisting/HoistLengths.cpp
     Hoisting/LaterPlans.cpp
     Hoisting/PendingPlan.cpp
+    Hoisting/PrintLengths.cpp
     Hoisting/Remarks.cpp
     Hoisting/Variants.cpp
-    InsertChecks.cpp
+    Legalize/ExpandScalarOps.cpp
+    Legalize/ExpandToLinalg.cpp
+    Legalize/ProtectArguments.cpp
+    Legalize/Simplify.cpp
+    Mesh/BindMesh.cpp
+    Mesh/Degrees.cpp
+    Parallelize/ExpandAttention.cpp
     Parallelize/GatherCut.cpp
+    Parallelize/GroupExchanges.cpp
     Parallelize/Parallelize.cpp
     Parallelize/RowRules.cpp
     Parallelize/ShardRewriter.cpp
     Parallelize/Sharding.cpp
-    PrintLengths.cpp
-    PrintVariance.cpp
-    ProtectArguments.cpp
-    Simplify.cpp
-    VerifyCompilable.cpp
+    Utils/CheckBuilder.cpp
+    Utils/ExprEmitter.cpp
   LINK SeqparAnalysis
   GENERATED SeqparTransformsIncGen)
+target_include_directories(SeqparTransforms PRIVATE .)

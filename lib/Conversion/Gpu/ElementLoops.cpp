@@ -2,7 +2,7 @@
 
 #include "ElementLoops.h"
 
-#include "../Captures.h"
+#include "Kernels/Captures.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "seqpar/Dialect/SeqparOps.h"

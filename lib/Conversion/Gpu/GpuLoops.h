@@ -3,7 +3,7 @@
 #ifndef SEQPAR_LIB_CONVERSION_GPU_GPULOOPS_H
 #define SEQPAR_LIB_CONVERSION_GPU_GPULOOPS_H
 
-#include "../LinalgLoops.h"
+#include "Kernels/LinalgLoops.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 namespace seqpar {

@@ -10,7 +10,7 @@
 
 #include "GpuRows.h"
 
-#include "../Captures.h"
+#include "Kernels/Captures.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "seqpar/Dialect/DTypes.h"
 

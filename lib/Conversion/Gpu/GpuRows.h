@@ -3,8 +3,8 @@
 #ifndef SEQPAR_LIB_CONVERSION_GPU_GPUROWS_H
 #define SEQPAR_LIB_CONVERSION_GPU_GPUROWS_H
 
-#include "../Rows/RowLoops.h"
 #include "GpuLoops.h"
+#include "Kernels/RowLoops.h"
 
 namespace seqpar {
 

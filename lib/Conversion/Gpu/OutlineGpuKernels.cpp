@@ -1,9 +1,9 @@
 //===- OutlineGpuKernels.cpp - Turn work on elements into GPU kernels -----===//
 
-#include "../Captures.h"
 #include "ElementLoops.h"
 #include "Faults.h"
 #include "GpuRows.h"
+#include "Kernels/Captures.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

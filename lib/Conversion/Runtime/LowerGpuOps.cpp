@@ -1,6 +1,6 @@
 //===- LowerGpuOps.cpp - Launches, and the host on GPU buffers ------------===//
 
-#include "../Captures.h"
+#include "Kernels/Captures.h"
 #include "Lowering.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_LIB_TRANSFORMS_HOISTING_PENDINGPLAN_H
 #define SEQPAR_LIB_TRANSFORMS_HOISTING_PENDINGPLAN_H
 
-#include "ExprEmitter.h"
+#include "Utils/ExprEmitter.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "llvm/ADT/SetVector.h"
 

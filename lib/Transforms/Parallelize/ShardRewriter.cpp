@@ -2,8 +2,8 @@
 
 #include "ShardRewriter.h"
 
-#include "../Hoisting/ExprEmitter.h"
-#include "../Types.h"
+#include "Utils/ExprEmitter.h"
+#include "Utils/Types.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

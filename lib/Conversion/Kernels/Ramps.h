@@ -1,7 +1,7 @@
 //===- Ramps.h - Arithmetic on the indices of neighbours --------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_ROWS_RAMPS_H
-#define SEQPAR_LIB_CONVERSION_ROWS_RAMPS_H
+#ifndef SEQPAR_LIB_CONVERSION_KERNELS_RAMPS_H
+#define SEQPAR_LIB_CONVERSION_KERNELS_RAMPS_H
 
 #include "LaneBuilder.h"
 
@@ -34,4 +34,4 @@ Lanes computeIndex(LaneBuilder &builder, const Lanes &a, const Lanes &b) {
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_ROWS_RAMPS_H
+#endif // SEQPAR_LIB_CONVERSION_KERNELS_RAMPS_H

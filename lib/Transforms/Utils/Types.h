@@ -1,7 +1,7 @@
 //===- Types.h - Types of sharded tensors -----------------------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_TRANSFORMS_TYPES_H
-#define SEQPAR_LIB_TRANSFORMS_TYPES_H
+#ifndef SEQPAR_LIB_TRANSFORMS_UTILS_TYPES_H
+#define SEQPAR_LIB_TRANSFORMS_UTILS_TYPES_H
 
 #include "mlir/IR/BuiltinTypes.h"
 
@@ -19,4 +19,4 @@ inline mlir::RankedTensorType makeDynamic(mlir::Type type,
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_TRANSFORMS_TYPES_H
+#endif // SEQPAR_LIB_TRANSFORMS_UTILS_TYPES_H

@@ -1,8 +1,8 @@
 //===- OutlineKernels.cpp - Turn linalg ops into threaded CPU kernels -----===//
 
-#include "Captures.h"
 #include "CpuRows.h"
 #include "KernelLoops.h"
+#include "Kernels/Captures.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

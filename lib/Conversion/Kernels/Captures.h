@@ -1,7 +1,7 @@
 //===- Captures.h - What a kernel takes from around its op ------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_CAPTURES_H
-#define SEQPAR_LIB_CONVERSION_CAPTURES_H
+#ifndef SEQPAR_LIB_CONVERSION_KERNELS_CAPTURES_H
+#define SEQPAR_LIB_CONVERSION_KERNELS_CAPTURES_H
 
 #include "mlir/IR/Dominance.h"
 
@@ -29,4 +29,4 @@ bool isDeallocationHelper(mlir::Operation *op);
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_CAPTURES_H
+#endif // SEQPAR_LIB_CONVERSION_KERNELS_CAPTURES_H

@@ -1,9 +1,9 @@
 //===- KernelLoops.h - The loops of a linalg op on the CPU ------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_KERNELLOOPS_H
-#define SEQPAR_LIB_CONVERSION_KERNELLOOPS_H
+#ifndef SEQPAR_LIB_CONVERSION_CPU_KERNELLOOPS_H
+#define SEQPAR_LIB_CONVERSION_CPU_KERNELLOOPS_H
 
-#include "LinalgLoops.h"
+#include "Kernels/LinalgLoops.h"
 
 namespace seqpar {
 
@@ -34,4 +34,4 @@ private:
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_KERNELLOOPS_H
+#endif // SEQPAR_LIB_CONVERSION_CPU_KERNELLOOPS_H

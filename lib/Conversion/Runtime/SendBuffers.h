@@ -1,7 +1,7 @@
 //===- SendBuffers.h - Kernels that write a message -------------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_SENDBUFFERS_H
-#define SEQPAR_LIB_CONVERSION_SENDBUFFERS_H
+#ifndef SEQPAR_LIB_CONVERSION_RUNTIME_SENDBUFFERS_H
+#define SEQPAR_LIB_CONVERSION_RUNTIME_SENDBUFFERS_H
 
 #include "seqpar/Dialect/SeqparOps.h"
 
@@ -22,4 +22,4 @@ allocateMessage(mlir::ImplicitLocOpBuilder &builder,
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_SENDBUFFERS_H
+#endif // SEQPAR_LIB_CONVERSION_RUNTIME_SENDBUFFERS_H

@@ -1,9 +1,9 @@
 //===- CpuRows.h - Rows of vectors on the CPU -------------------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_CPUROWS_H
-#define SEQPAR_LIB_CONVERSION_CPUROWS_H
+#ifndef SEQPAR_LIB_CONVERSION_CPU_CPUROWS_H
+#define SEQPAR_LIB_CONVERSION_CPU_CPUROWS_H
 
-#include "Rows/RowLoops.h"
+#include "Kernels/RowLoops.h"
 
 namespace seqpar {
 
@@ -31,4 +31,4 @@ private:
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_CPUROWS_H
+#endif // SEQPAR_LIB_CONVERSION_CPU_CPUROWS_H

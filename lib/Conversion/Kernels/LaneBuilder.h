@@ -1,7 +1,7 @@
 //===- LaneBuilder.h - Values of neighbouring iterations --------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_ROWS_LANEBUILDER_H
-#define SEQPAR_LIB_CONVERSION_ROWS_LANEBUILDER_H
+#ifndef SEQPAR_LIB_CONVERSION_KERNELS_LANEBUILDER_H
+#define SEQPAR_LIB_CONVERSION_KERNELS_LANEBUILDER_H
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -76,4 +76,4 @@ private:
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_ROWS_LANEBUILDER_H
+#endif // SEQPAR_LIB_CONVERSION_KERNELS_LANEBUILDER_H

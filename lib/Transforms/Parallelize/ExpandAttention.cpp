@@ -1,7 +1,7 @@
 //===- ExpandAttention.cpp - Parallel attention, step by step -------------===//
 
-#include "CheckBuilder.h"
-#include "Types.h"
+#include "Utils/CheckBuilder.h"
+#include "Utils/Types.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "seqpar/Transforms/Passes.h"

@@ -1,7 +1,7 @@
 //===- Accesses.h - Loads and stores of neighbours --------------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_ROWS_ACCESSES_H
-#define SEQPAR_LIB_CONVERSION_ROWS_ACCESSES_H
+#ifndef SEQPAR_LIB_CONVERSION_KERNELS_ACCESSES_H
+#define SEQPAR_LIB_CONVERSION_KERNELS_ACCESSES_H
 
 #include "LaneBuilder.h"
 #include "llvm/ADT/MapVector.h"
@@ -59,4 +59,4 @@ private:
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_ROWS_ACCESSES_H
+#endif // SEQPAR_LIB_CONVERSION_KERNELS_ACCESSES_H

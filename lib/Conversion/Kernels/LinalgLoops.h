@@ -1,7 +1,7 @@
 //===- LinalgLoops.h - The parts of loops for a linalg op -------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_LINALGLOOPS_H
-#define SEQPAR_LIB_CONVERSION_LINALGLOOPS_H
+#ifndef SEQPAR_LIB_CONVERSION_KERNELS_LINALGLOOPS_H
+#define SEQPAR_LIB_CONVERSION_KERNELS_LINALGLOOPS_H
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
@@ -43,4 +43,4 @@ private:
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_LINALGLOOPS_H
+#endif // SEQPAR_LIB_CONVERSION_KERNELS_LINALGLOOPS_H

@@ -1,7 +1,7 @@
 //===- Degrees.h - Which meshes even mode allows ----------------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_TRANSFORMS_DEGREES_H
-#define SEQPAR_LIB_TRANSFORMS_DEGREES_H
+#ifndef SEQPAR_LIB_TRANSFORMS_MESH_DEGREES_H
+#define SEQPAR_LIB_TRANSFORMS_MESH_DEGREES_H
 
 #include "mlir/IR/BuiltinOps.h"
 #include "seqpar/Dialect/SeqparDialect.h"
@@ -15,4 +15,4 @@ llvm::LogicalResult checkDegrees(mlir::ModuleOp module, MeshAttr written);
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_TRANSFORMS_DEGREES_H
+#endif // SEQPAR_LIB_TRANSFORMS_MESH_DEGREES_H

@@ -1,7 +1,7 @@
 //===- Vectorizer.h - Scalar ops for several iterations at once -*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_ROWS_VECTORIZER_H
-#define SEQPAR_LIB_CONVERSION_ROWS_VECTORIZER_H
+#ifndef SEQPAR_LIB_CONVERSION_KERNELS_VECTORIZER_H
+#define SEQPAR_LIB_CONVERSION_KERNELS_VECTORIZER_H
 
 #include "Accesses.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -51,4 +51,4 @@ private:
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_ROWS_VECTORIZER_H
+#endif // SEQPAR_LIB_CONVERSION_KERNELS_VECTORIZER_H

@@ -1,7 +1,7 @@
 //===- CheckBuilder.h - The run-time checks of one op -----------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_TRANSFORMS_CHECKBUILDER_H
-#define SEQPAR_LIB_TRANSFORMS_CHECKBUILDER_H
+#ifndef SEQPAR_LIB_TRANSFORMS_UTILS_CHECKBUILDER_H
+#define SEQPAR_LIB_TRANSFORMS_UTILS_CHECKBUILDER_H
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"
@@ -41,4 +41,4 @@ std::string describeOrigins(mlir::ValueRange values);
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_TRANSFORMS_CHECKBUILDER_H
+#endif // SEQPAR_LIB_TRANSFORMS_UTILS_CHECKBUILDER_H

@@ -1,9 +1,9 @@
 //===- RowLoops.h - A linalg op as rows of vectors --------------*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_CONVERSION_ROWS_ROWLOOPS_H
-#define SEQPAR_LIB_CONVERSION_ROWS_ROWLOOPS_H
+#ifndef SEQPAR_LIB_CONVERSION_KERNELS_ROWLOOPS_H
+#define SEQPAR_LIB_CONVERSION_KERNELS_ROWLOOPS_H
 
-#include "../LinalgLoops.h"
+#include "LinalgLoops.h"
 #include "Vectorizer.h"
 #include "seqpar/Analysis/LoopDependence.h"
 #include "seqpar/Dialect/SeqparOps.h"
@@ -82,4 +82,4 @@ private:
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_CONVERSION_ROWS_ROWLOOPS_H
+#endif // SEQPAR_LIB_CONVERSION_KERNELS_ROWLOOPS_H

@@ -1,7 +1,7 @@
 //===- ExprEmitter.h - Code that computes a symbolic length -----*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_TRANSFORMS_HOISTING_EXPREMITTER_H
-#define SEQPAR_LIB_TRANSFORMS_HOISTING_EXPREMITTER_H
+#ifndef SEQPAR_LIB_TRANSFORMS_UTILS_EXPREMITTER_H
+#define SEQPAR_LIB_TRANSFORMS_UTILS_EXPREMITTER_H
 
 #include "mlir/IR/Builders.h"
 #include "seqpar/Analysis/LengthExpr.h"
@@ -50,4 +50,4 @@ mlir::Value castBits(mlir::OpBuilder &builder, mlir::Value value,
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_TRANSFORMS_HOISTING_EXPREMITTER_H
+#endif // SEQPAR_LIB_TRANSFORMS_UTILS_EXPREMITTER_H
