@@ -45,8 +45,8 @@ static AttentionParameters flatten(const Attention &attention) {
       static_cast<int32_t>(attention.value.sizes[Attention::Channels]);
   p.scale = attention.scale * std::numbers::log2e_v<float>;
   p.isCausal = attention.masks.isCausal;
-  p.inputType = static_cast<Scalar>(attention.query.dtype);
-  p.outputType = static_cast<Scalar>(attention.output.dtype);
+  p.inputType = attention.query.dtype;
+  p.outputType = attention.output.dtype;
   return p;
 }
 
@@ -91,7 +91,7 @@ Status CudaDevice::attendWithOwnKernels(const Attention &attention,
   int64_t fmaTasks = countTasks(attention, FmaTiling::queries);
   if (usesTensorCores) {
     // The kernel loads zeros for what the key mask hides, but not for these.
-    if (p.isCausal || p.documents) {
+    if (attention.masks.dependOnPositions()) {
       SEQPAR_LET(redo, scratch.allocate(DType::U8, {fmaTasks}));
       SEQPAR_TRY(check(cudaMemsetAsync(redo.data, 0, fmaTasks, compute.get())));
       p.redo = reinterpret_cast<uint8_t *>(redo.data);

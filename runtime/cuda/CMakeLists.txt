@@ -16,7 +16,8 @@ add_custom_command(OUTPUT ${image}
     -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90
     -gencode arch=compute_90,code=sm_100 -gencode arch=compute_90,code=sm_120
     -gencode arch=compute_90,code=compute_90
-    -I${CMAKE_CURRENT_SOURCE_DIR}/simt -I${PROJECT_SOURCE_DIR}/runtime/include
+    -I${CMAKE_CURRENT_SOURCE_DIR}/simt -I${PROJECT_SOURCE_DIR}/runtime
+    -I${PROJECT_SOURCE_DIR}/runtime/include
     -MD -MF ${image}.d -o ${image} ${CMAKE_CURRENT_SOURCE_DIR}/kernels/Kernels.cu
   DEPENDS kernels/Kernels.cu DEPFILE ${image}.d VERBATIM)
 file(CONFIGURE OUTPUT Image.c CONTENT [[

@@ -11,10 +11,6 @@
 using namespace seqpar::runtime;
 using namespace seqpar::runtime::cuda;
 
-static_assert(static_cast<int>(Scalar::U8) == static_cast<int>(DType::U8) &&
-              static_cast<int>(Scalar::BF16) == static_cast<int>(DType::BF16) &&
-              static_cast<int>(Scalar::F64) == static_cast<int>(DType::F64));
-
 CudaDevice::CudaDevice(DeviceOptions options, int ordinal)
     : options(std::move(options)), ordinal(ordinal),
       memory(
@@ -225,8 +221,8 @@ Status CudaDevice::copy(const Tensor &source, const Tensor &target) {
   parameters.source = source.data;
   parameters.target = target.data;
   parameters.unitBytes = converts ? 0 : widenUnits(source, target, loops);
-  parameters.from = static_cast<Scalar>(source.dtype);
-  parameters.to = static_cast<Scalar>(target.dtype);
+  parameters.from = source.dtype;
+  parameters.to = target.dtype;
   parameters.count = 1;
   for (const CopyLoop &loop : loops) {
     int32_t i = parameters.numLoops++;
@@ -246,7 +242,7 @@ Status CudaDevice::reduce(Reduction reduction, const Tensor &parts,
       ReduceParameters{
           parts.data, output.data, parts.sizes[0], parts.sizes[1],
           static_cast<int32_t>(adaptToDType(reduction, parts.dtype)),
-          static_cast<Scalar>(parts.dtype)});
+          parts.dtype});
 }
 
 Status CudaDevice::checkDocuments(const Tensor &documents, int64_t length) {

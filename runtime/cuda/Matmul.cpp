@@ -60,7 +60,7 @@ Result<bool> CudaDevice::multiplyDirectly(Product product) {
 
 static ProductParameters::Matrices flatten(const Tensor &matrices) {
   return {matrices.data, matrices.strides[0], matrices.strides[1],
-          matrices.strides[2], static_cast<Scalar>(matrices.dtype)};
+          matrices.strides[2], matrices.dtype};
 }
 
 Status CudaDevice::multiplyThroughSums(const Product &product) {

@@ -37,33 +37,13 @@ private:
 template <typename Visitor>
 auto visitDType(DType dtype, Visitor &&visitor) {
   switch (dtype) {
-  case DType::I8:
-    return visitor(std::type_identity<int8_t>());
-  case DType::I16:
-    return visitor(std::type_identity<int16_t>());
-  case DType::I32:
-    return visitor(std::type_identity<int32_t>());
-  case DType::I64:
-    return visitor(std::type_identity<int64_t>());
-  case DType::Bool:
-  case DType::U8:
-    return visitor(std::type_identity<uint8_t>());
-  case DType::U16:
-    return visitor(std::type_identity<uint16_t>());
-  case DType::U32:
-    return visitor(std::type_identity<uint32_t>());
-  case DType::U64:
-    return visitor(std::type_identity<uint64_t>());
-  case DType::F16:
-    return visitor(std::type_identity<Float16>());
-  case DType::BF16:
-    return visitor(std::type_identity<BFloat16>());
-  case DType::F32:
-    return visitor(std::type_identity<float>());
-  case DType::F64:
-    break;
+#define SEQPAR_DTYPE(ID, NAME, TYPE)                                           \
+  case DType::ID:                                                              \
+    return visitor(std::type_identity<TYPE>());
+    SEQPAR_FOR_EACH_DTYPE(SEQPAR_DTYPE)
+#undef SEQPAR_DTYPE
   }
-  return visitor(std::type_identity<double>());
+  __builtin_unreachable();
 }
 
 /// Wide enough to hold every dtype exactly.

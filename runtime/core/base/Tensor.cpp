@@ -2,6 +2,8 @@
 
 #include "core/base/Tensor.h"
 
+#include "core/base/Scalars.h"
+
 #include <algorithm>
 #include <array>
 
@@ -14,20 +16,11 @@ struct DTypeInfo {
 };
 } // namespace
 
-/// In the order of `DType`.
-static constexpr std::array<DTypeInfo, 13> dtypes = {{{"BOOL", 1},
-                                                      {"I8", 1},
-                                                      {"I16", 2},
-                                                      {"I32", 4},
-                                                      {"I64", 8},
-                                                      {"U8", 1},
-                                                      {"U16", 2},
-                                                      {"U32", 4},
-                                                      {"U64", 8},
-                                                      {"F16", 2},
-                                                      {"BF16", 2},
-                                                      {"F32", 4},
-                                                      {"F64", 8}}};
+static constexpr std::array dtypes{
+#define SEQPAR_DTYPE(ID, NAME, TYPE) DTypeInfo{NAME, sizeof(TYPE)},
+    SEQPAR_FOR_EACH_DTYPE(SEQPAR_DTYPE)
+#undef SEQPAR_DTYPE
+};
 
 Result<DType> seqpar::runtime::parseDType(std::string_view name) {
   // The floats come last, and are asked for most.

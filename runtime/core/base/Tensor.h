@@ -3,6 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CORE_BASE_TENSOR_H
 #define SEQPAR_RUNTIME_CORE_BASE_TENSOR_H
 
+#include "core/base/DTypes.h"
 #include "core/base/Status.h"
 #include "seqpar-runtime/ABI.h"
 
@@ -15,22 +16,6 @@
 #include <vector>
 
 namespace seqpar::runtime {
-
-enum class DType : uint8_t {
-  Bool,
-  I8,
-  I16,
-  I32,
-  I64,
-  U8,
-  U16,
-  U32,
-  U64,
-  F16,
-  BF16,
-  F32,
-  F64
-};
 
 /// Reads the safetensors name of a type.
 Result<DType> parseDType(std::string_view name);

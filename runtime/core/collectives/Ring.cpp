@@ -9,6 +9,7 @@
 #include "core/collectives/Ring.h"
 
 #include "core/base/Lengths.h"
+#include "core/hal/KeyRange.h"
 
 #include <algorithm>
 #include <array>
@@ -39,10 +40,13 @@ public:
     return (place - step + size) % size;
   }
 
+  /// Documents play no part, since they may be on the device.
   bool reads(int64_t place, int64_t block) const {
     int64_t queries = shards.queryRows[place];
-    return queries != 0 && shards.keyRows[block] != 0 &&
-           (!isCausal || firstKeys[block] < firstQueries[place] + queries);
+    return queries != 0 &&
+           !findVisibleKeys({isCausal}, firstQueries[place] + queries - 1,
+                            firstKeys[block], shards.keyRows[block])
+                .empty();
   }
 
   /// The rows of `block` that move on after `step`: all, if anyone further on

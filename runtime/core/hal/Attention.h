@@ -12,6 +12,9 @@ class Scratch;
 
 /// A query sees the keys that all of these allow.
 struct Masks {
+  /// Whether the rule of `KeyRange.h` may hide any key.
+  bool dependOnPositions() const { return isCausal || documents; }
+
   bool isCausal = false;
   /// Global offsets, in I32.
   std::optional<Tensor> documents = {};

@@ -4,8 +4,7 @@
 #define SEQPAR_RUNTIME_CORE_HAL_VISIBILITY_H
 
 #include "core/hal/Attention.h"
-
-#include <algorithm>
+#include "core/hal/KeyRange.h"
 
 namespace seqpar::runtime {
 
@@ -14,30 +13,18 @@ inline std::span<const int32_t> getOffsets(const Tensor &documents) {
           static_cast<size_t>(documents.sizes.front())};
 }
 
-struct KeyRange {
-  bool empty() const { return begin >= end; }
-
-  int64_t begin;
-  int64_t end;
-};
-
 /// The rows of `attention.key` that row `query` of its query sees, but for the
-/// key mask. Neither end decreases from one query to the next.
+/// key mask.
 inline KeyRange getVisibleKeys(const Attention &attention, int64_t query) {
-  int64_t keys = attention.key.sizes[Attention::Rows];
-  int64_t position = attention.firstQuery + query;
-  KeyRange global{0, attention.firstKey + keys};
+  PositionMasks masks{attention.masks.isCausal};
   if (attention.masks.documents) {
-    auto next = std::ranges::upper_bound(getOffsets(*attention.masks.documents),
-                                         position);
-    global = {next[-1], next[0]};
+    std::span<const int32_t> offsets = getOffsets(*attention.masks.documents);
+    masks.documents = offsets.data();
+    masks.numOffsets = std::ssize(offsets);
   }
-  if (attention.masks.isCausal)
-    global.end = std::min(global.end, position + 1);
-  auto toLocal = [&](int64_t key) {
-    return std::clamp<int64_t>(key - attention.firstKey, 0, keys);
-  };
-  return {toLocal(global.begin), toLocal(global.end)};
+  return findVisibleKeys(masks, attention.firstQuery + query,
+                         attention.firstKey,
+                         attention.key.sizes[Attention::Rows]);
 }
 
 /// The smallest range that holds those of `count` queries from `first` on.

@@ -4,6 +4,7 @@
 #define SEQPAR_RUNTIME_CUDA_KERNELS_ATTENTIONCOMMON_H
 
 #include "Elements.h"
+#include "core/hal/KeyRange.h"
 
 #include <cfloat>
 
@@ -72,34 +73,17 @@ struct Task {
   int batch, head, first, count;
 };
 
-struct KeyRange {
+/// As `KeyRange`, in half the registers.
+struct NarrowKeyRange {
   int32_t begin, end;
 };
 
-/// The keys that row `query` sees, but for the key mask. It stays in range for
-/// bad offsets too, which the host learns of only later.
-SIMT_INLINE KeyRange getVisibleKeys(const AttentionParameters &p,
-                                    int64_t query) {
-  int64_t position = p.firstQuery + query;
-  int64_t begin = 0;
-  int64_t end = p.firstKey + p.keys;
-  if (p.documents) {
-    int64_t low = 0;
-    int64_t high = p.numOffsets - 1;
-    while (high - low > 1) {
-      int64_t middle = (low + high) / 2;
-      (p.documents[middle] <= position ? low : high) = middle;
-    }
-    begin = p.documents[low];
-    end = p.documents[high];
-  }
-  if (p.isCausal && position < end)
-    end = position + 1;
-  auto toLocal = [&](int64_t key) {
-    key -= p.firstKey;
-    return static_cast<int32_t>(key < 0 ? 0 : key < p.keys ? key : p.keys);
-  };
-  return {toLocal(begin), toLocal(end)};
+/// The keys that row `query` sees, but for the key mask.
+SIMT_INLINE NarrowKeyRange getVisibleKeys(const AttentionParameters &p,
+                                          int64_t query) {
+  KeyRange keys = findVisibleKeys({p.isCausal != 0, p.documents, p.numOffsets},
+                                  p.firstQuery + query, p.firstKey, p.keys);
+  return {static_cast<int32_t>(keys.begin), static_cast<int32_t>(keys.end)};
 }
 
 /// output = ofOwn * (the weighted sum of this call's values) + ofEarlier * (the

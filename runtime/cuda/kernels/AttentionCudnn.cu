@@ -85,7 +85,7 @@ mergeChunk(const AttentionParameters &p, const Task &task, int query,
   }
 
   int64_t offset = task.locateQuery(p.output, query) + channel;
-  if (p.outputType == Scalar::F32) {
+  if (p.outputType == DType::F32) {
     auto *to = getVectors<float>(p.output, offset, 4);
     to[0] = sums[0];
     to[1] = sums[1];

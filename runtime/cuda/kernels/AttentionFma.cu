@@ -38,7 +38,7 @@ private:
   const int keyStride;
   float *queries, *keys, *values;
 
-  KeyRange visible[warpQueries] = {};
+  NarrowKeyRange visible[warpQueries] = {};
   float maxima[warpQueries] = {};
   /// Of this lane's keys only.
   float sums[warpQueries] = {};
@@ -125,7 +125,7 @@ SIMT_INLINE void FmaBlock::finish() {
         result += merge.ofEarlier * loadFloat(earlier.data,
                                               task.locateQuery(earlier, query) +
                                                   channel * earlier.channel,
-                                              Scalar::F32);
+                                              DType::F32);
       storeFloat(p.output.data,
                  task.locateQuery(p.output, query) + channel * p.output.channel,
                  p.outputType, result);

@@ -89,7 +89,7 @@ private:
   struct Notes {
     const uint16_t *keys;
     const uint16_t *values;
-    KeyRange ranges[Tiling::queries];
+    NarrowKeyRange ranges[Tiling::queries];
   };
   static SIMT_INLINE Notes &getNotes() {
     constexpr int offset =
@@ -202,7 +202,7 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::hideScores(Scores &scores,
                                                           Tile tile) const {
   SIMT_UNROLL
   for (int row = 0; row < 2 * rowTiles; ++row) {
-    KeyRange range = getNotes().ranges[getQuery(row / 2, row % 2)];
+    NarrowKeyRange range = getNotes().ranges[getQuery(row / 2, row % 2)];
     uint64_t seen = tile.present & getLowBits(range.end - tile.first) &
                     ~getLowBits(range.begin - tile.first);
     seen >>= lane % 4 * 2;
@@ -311,7 +311,7 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::finishQuery(const Task &task,
       low = fmaf(merge.ofEarlier, earlier[from + channel], low);
       high = fmaf(merge.ofEarlier, earlier[from + channel + 1], high);
     }
-    if (p.outputType == Scalar::F32) {
+    if (p.outputType == DType::F32) {
       static_cast<float *>(p.output.data)[to + channel] = low;
       static_cast<float *>(p.output.data)[to + channel + 1] = high;
     } else {
@@ -358,8 +358,8 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::run() {
   if (thread < Tiling::queries)
     notes.ranges[thread] = getVisibleKeys(
         p, task.first + (thread < task.count ? thread : task.count - 1));
-  const KeyRange &ofFirst = notes.ranges[0];
-  const KeyRange &ofLast = notes.ranges[Tiling::queries - 1];
+  const NarrowKeyRange &ofFirst = notes.ranges[0];
+  const NarrowKeyRange &ofLast = notes.ranges[Tiling::queries - 1];
   SIMT_UNROLL
   for (auto &pair : maxima)
     pair[0] = pair[1] = noMaximum;

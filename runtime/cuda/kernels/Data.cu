@@ -91,24 +91,24 @@ static SIMT_INLINE void reduceFloats(const ReduceParameters &reduce,
 SIMT_KERNEL(reduceRows, ReduceParameters, flatThreads, 1) {
   forEachElement(parameters.count, [&](int64_t i) {
     switch (parameters.type) {
-    case Scalar::I8:
+    case DType::I8:
       return reduceColumn<int8_t>(parameters, i);
-    case Scalar::I16:
+    case DType::I16:
       return reduceColumn<int16_t>(parameters, i);
-    case Scalar::I32:
+    case DType::I32:
       return reduceColumn<int32_t>(parameters, i);
-    case Scalar::I64:
+    case DType::I64:
       return reduceColumn<int64_t>(parameters, i);
-    case Scalar::Bool:
-    case Scalar::U8:
+    case DType::Bool:
+    case DType::U8:
       return reduceColumn<uint8_t>(parameters, i);
-    case Scalar::U16:
+    case DType::U16:
       return reduceColumn<uint16_t>(parameters, i);
-    case Scalar::U32:
+    case DType::U32:
       return reduceColumn<uint32_t>(parameters, i);
-    case Scalar::U64:
+    case DType::U64:
       return reduceColumn<uint64_t>(parameters, i);
-    case Scalar::F64:
+    case DType::F64:
       return reduceColumn<double>(parameters, i);
     default:
       return reduceFloats(parameters, i);

@@ -9,20 +9,20 @@
 
 namespace seqpar::runtime::cuda {
 
-SIMT_INLINE float loadFloat(const void *data, int64_t index, Scalar type) {
-  if (type == Scalar::F32)
+SIMT_INLINE float loadFloat(const void *data, int64_t index, DType type) {
+  if (type == DType::F32)
     return static_cast<const float *>(data)[index];
   uint16_t bits = static_cast<const uint16_t *>(data)[index];
-  return type == Scalar::BF16 ? simt::widen<true>(bits)
-                              : simt::widen<false>(bits);
+  return type == DType::BF16 ? simt::widen<true>(bits)
+                             : simt::widen<false>(bits);
 }
 
-SIMT_INLINE void storeFloat(void *data, int64_t index, Scalar type,
+SIMT_INLINE void storeFloat(void *data, int64_t index, DType type,
                             float value) {
-  if (type == Scalar::F32)
+  if (type == DType::F32)
     static_cast<float *>(data)[index] = value;
   else
-    static_cast<uint16_t *>(data)[index] = type == Scalar::BF16
+    static_cast<uint16_t *>(data)[index] = type == DType::BF16
                                                ? simt::narrow<true>(value, 0)
                                                : simt::narrow<false>(value, 0);
 }

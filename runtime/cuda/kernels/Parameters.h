@@ -3,28 +3,11 @@
 #ifndef SEQPAR_RUNTIME_CUDA_KERNELS_PARAMETERS_H
 #define SEQPAR_RUNTIME_CUDA_KERNELS_PARAMETERS_H
 
-#include <cstdint>
+#include "core/base/DTypes.h"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array is not for device code.
 
 namespace seqpar::runtime::cuda {
-
-/// As `DType`, whose header device code cannot include.
-enum class Scalar : uint8_t {
-  Bool,
-  I8,
-  I16,
-  I32,
-  I64,
-  U8,
-  U16,
-  U32,
-  U64,
-  F16,
-  BF16,
-  F32,
-  F64
-};
 
 constexpr int warpThreads = 32;
 
@@ -44,8 +27,8 @@ struct CopyParameters {
   int32_t numLoops;
   /// A power of two up to 16, or 0 to convert floats from `from` to `to`.
   int32_t unitBytes;
-  Scalar from;
-  Scalar to;
+  DType from;
+  DType to;
 };
 
 struct StoreParameters {
@@ -61,7 +44,7 @@ struct ReduceParameters {
   int64_t count;
   /// One of the ABI's `SeqparReduce` constants.
   int32_t reduction;
-  Scalar type;
+  DType type;
 };
 
 /// `Product`, flattened and without a bias.
@@ -70,7 +53,7 @@ struct ProductParameters {
   struct Matrices {
     void *data;
     int64_t batch, row, column;
-    Scalar type;
+    DType type;
   };
 
   Matrices lhs, rhs, output;
@@ -122,7 +105,7 @@ struct AttentionParameters {
   /// Includes log2(e), since scores are kept in base 2.
   float scale;
   bool isCausal;
-  Scalar inputType, outputType;
+  DType inputType, outputType;
 };
 
 /// A key mask as cuDNN knows it, with an element of each for each sample.
