@@ -4,10 +4,10 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS
-  native/Arrays.cpp
+  native/Errors.cpp
   native/Module.cpp
-  native/PlainCalls.cpp
   native/Rank.cpp
+  native/Tensors.cpp
   native/TransportCommunicator.cpp)
 target_link_libraries(_native PRIVATE SeqparRuntimeEngine)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)

@@ -25,6 +25,7 @@ add_library(SeqparRuntime SHARED
   core/base/Tensor.cpp
   core/collectives/Exchanges.cpp
   core/collectives/Messages.cpp
+  core/collectives/ParallelAttention.cpp
   core/collectives/Plan.cpp
   core/collectives/Ring.cpp
   core/hal/Arithmetic.cpp
@@ -33,6 +34,8 @@ add_library(SeqparRuntime SHARED
   core/hal/MemoryPool.cpp
   core/hal/PeerCommunicator.cpp
   core/instance/Forward.cpp
+  core/instance/Instance.cpp
+  core/instance/Subject.cpp
   core/io/Artifact.cpp
   core/io/Checkpoint.cpp
   core/io/Files.cpp
@@ -44,7 +47,9 @@ add_library(SeqparRuntime SHARED
   core/program/ABIAttention.cpp
   core/program/ABIExchanges.cpp
   core/program/ABIGpu.cpp
-  core/program/Context.cpp)
+  core/program/Context.cpp
+  core/program/Parameters.cpp
+  core/program/PlainCalls.cpp)
 target_include_directories(SeqparRuntime PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(SeqparRuntime PUBLIC cxx_std_20)
 target_link_libraries(SeqparRuntime
@@ -87,6 +92,7 @@ target_link_libraries(SeqparRuntimeEngine
 # The C API for programs that bring their own ranks, and so need no MPI.
 add_library(SeqparModel SHARED
   model/CallbackCommunicator.cpp
+  model/Instance.cpp
   model/Model.cpp
   model/NamedTensors.cpp)
 target_include_directories(SeqparModel

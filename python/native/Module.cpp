@@ -1,115 +1,220 @@
 //===- Module.cpp - The module seqpar._native -----------------------------===//
 
-#include "Arrays.h"
-#include "PlainCalls.h"
-#include "TransportCommunicator.h"
+#include "Rank.h"
+#include "Tensors.h"
+#include "core/program/PlainCalls.h"
 
+#include <bit>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 using namespace seqpar::python;
 using namespace seqpar::runtime;
 namespace nb = nanobind;
 
-static void raiseIfFailed(const Status &status) {
-  if (!status.failed())
-    return;
-  nb::object type = nb::module_::import_("seqpar._errors").attr("Error");
-  PyErr_SetString(type.ptr(), status.message().c_str());
-  throw nb::python_error();
+/// The message of a failure, or `None`.
+using Reason = std::optional<std::string>;
+
+static Status toStatus(const Reason &reason) {
+  return reason ? failure(*reason) : success();
 }
 
-template <typename T>
-static T orRaise(Result<T> result) {
-  raiseIfFailed(result.status());
-  return std::move(*result);
-}
-
-template <typename Body>
-static auto withoutLock(Body body) {
-  nb::gil_scoped_release released;
-  return body();
-}
-
-static Result<std::vector<Tensor>> getViews(const std::vector<Array> &arrays,
-                                            const Rank &rank) {
-  std::vector<Tensor> views;
-  for (const Array &array : arrays) {
-    SEQPAR_LET(view, getView(array, rank.getGpu()));
-    views.push_back(std::move(view));
-  }
-  return views;
-}
-
-static void load(Rank &rank, const std::string &artifact,
-                 const std::map<std::string, Array> &weights) {
-  std::unordered_map<std::string, Tensor> views;
-  for (const auto &[name, array] : weights)
-    views[name] = orRaise(getView(array, rank.getGpu()));
-  raiseIfFailed(withoutLock([&] {
-    return rank.load(loadArtifact(artifact), Checkpoint(std::move(views)));
-  }));
-}
-
-static nb::list call(Rank &rank, const std::vector<Array> &arguments) {
-  Result<std::vector<Tensor>> views = getViews(arguments, rank);
-  nb::list results;
-  for (const Tensor &it :
-       orRaise(withoutLock([&] { return rank.getContext().call(0, views); })))
-    results.append(toArray(it, rank.getGpu()));
-  return results;
-}
-
-static std::map<std::string, int64_t> countCollectives(Rank &rank) {
-  auto counts = rank.getContext().getTraffic().getCollectives();
+static std::map<std::string, int64_t> countCollectives(const Traffic &traffic) {
+  auto counts = traffic.getCollectives();
   return {counts.begin(), counts.end()};
 }
 
-static void attendPlainly(PlainCalls &calls, const Shards &shards,
-                          const std::vector<Array> &operands, float scale,
-                          bool isCausal, const std::optional<Array> &documents,
-                          const std::optional<Array> &keyMask) {
-  std::vector<Tensor> views = orRaise(getViews(operands, calls.getRank()));
-  Attention own{views.at(0), views.at(1), views.at(2),
-                views.at(3), scale,       {isCausal}};
+/// Runs `body` in a forward of its own.
+template <typename Body>
+static void runForward(Rank &rank, const Subject &subject, double timeout,
+                       Body body) {
+  rank.call([&] {
+    Forward forward(rank.getInstance(), subject, {Seconds(timeout)});
+    return forward.run([&] { return body(forward); });
+  });
+}
+
+static void defineInstance(nb::module_ &module) {
+  nb::class_<Rank>(module, "Instance")
+      .def(nb::init<nb::object, std::optional<int>, uintptr_t, nb::object,
+                    double>())
+      .def("configure",
+           [](Rank &rank, int threads, uintptr_t stream) {
+             rank.getEngine().setThreads(threads);
+             raiseIfFailed(
+                 rank.getEngine().setStream(std::bit_cast<void *>(stream)));
+           })
+      .def("meet",
+           [](Rank &rank, const std::string &action, const std::string &model,
+              const Reason &reason, double timeout) {
+             runForward(rank, {action, model}, timeout, [&](Forward &forward) {
+               return forward.meet({}, toStatus(reason)).status();
+             });
+           })
+      .def("agree",
+           [](Rank &rank, const Reason &reason, double timeout) {
+             runForward(rank, {}, timeout, [&](Forward &forward) {
+               return forward.agree(toStatus(reason));
+             });
+           })
+      .def("gather_texts",
+           [](Rank &rank, const std::string &text, double timeout) {
+             std::vector<std::string> texts;
+             runForward(rank, {}, timeout, [&](Forward &forward) {
+               SEQPAR_LET(gathered, forward.gatherTexts(text));
+               texts = std::move(gathered);
+               return success();
+             });
+             return texts;
+           })
+      .def("interrupt",
+           [](Rank &rank, const std::string &reason) {
+             rank.getInstance().interrupt(failure(reason));
+           })
+      .def("poison",
+           [](Rank &rank, const std::string &reason) {
+             rank.call([&] {
+               rank.getInstance().poison(failure(reason));
+               return success();
+             });
+           })
+      .def("free_pool",
+           [](Rank &rank) {
+             rank.getInstance().getDevice().getMemory().clear();
+           })
+      .def("close",
+           [](Rank &rank, double timeout) {
+             rank.call(
+                 [&] { return rank.getInstance().close(Seconds(timeout)); });
+           })
+      .def_prop_ro("did_programs_differ", [](Rank &rank) {
+        return rank.getInstance().didProgramsDiffer();
+      });
+}
+
+namespace {
+struct BoundContext {
+  Rank &rank;
+  Unlocked<Context> context;
+};
+
+struct BoundPlainCalls {
+  Rank &rank;
+  PlainCalls calls;
+};
+} // namespace
+
+static nb::list call(BoundContext &bound, const std::vector<View> &arguments,
+                     const std::map<std::string, View> &weights) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(arguments.size());
+  for (const View &view : arguments)
+    tensors.push_back(toTensor(view));
+  std::unordered_map<std::string, Tensor> named;
+  for (const auto &[name, view] : weights)
+    named[name] = toTensor(view);
+  Parameters parameters(Checkpoint(std::move(named)));
+  return describeResults(bound.rank.call(
+      [&] { return bound.context->call(0, tensors, parameters); }));
+}
+
+static void definePrograms(nb::module_ &module) {
+  nb::class_<Program>(module, "Program")
+      .def("__init__",
+           [](Program *program, const std::filesystem::path &artifact) {
+             new (program) Program(orRaise(loadArtifact(artifact)));
+           })
+      .def_prop_ro("fingerprint", [](const Program &program) {
+        return program.manifest.fingerprint;
+      });
+  nb::class_<BoundContext>(module, "Context")
+      .def(
+          "__init__",
+          [](BoundContext *bound, Rank &rank, const Program &program,
+             const std::string &model, double timeout) {
+            std::unique_ptr<Context> context = rank.call([&] {
+              return Context::create(rank.getInstance(), program,
+                                     {.timeout = Seconds(timeout),
+                                      .model = model,
+                                      .alwaysMeets = true});
+            });
+            new (bound)
+                BoundContext{rank, Unlocked<Context>(context.release())};
+          },
+          nb::keep_alive<1, 2>())
+      .def("call", call)
+      .def_prop_ro("collectives", [](const BoundContext &bound) {
+        return countCollectives(bound.context->getTraffic());
+      });
+}
+
+static void createAttention(Attention *attention, const PlainCalls::Plan &plan,
+                            int place, const std::vector<View> &operands,
+                            float scale, bool isCausal,
+                            const std::optional<View> &documents,
+                            const std::optional<View> &keyMask) {
+  Attention own{toTensor(operands.at(0)),
+                toTensor(operands.at(1)),
+                toTensor(operands.at(2)),
+                toTensor(operands.at(3)),
+                scale,
+                {isCausal}};
   if (documents)
-    own.masks.documents =
-        orRaise(getView(*documents, calls.getRank().getGpu()));
+    own.masks.documents = toTensor(*documents);
   if (keyMask)
-    own.masks.keys = orRaise(getView(*keyMask, calls.getRank().getGpu()));
-  raiseIfFailed(withoutLock([&] { return calls.attend(shards, own); }));
+    own.masks.keys = toTensor(*keyMask);
+  raiseIfFailed(checkOperands(plan.shards, own, place));
+  new (attention) Attention(std::move(own));
+}
+
+static void definePlainCalls(nb::module_ &module) {
+  using Plan = PlainCalls::Plan;
+  nb::class_<Plan>(module, "Plan").def_prop_ro("rows", [](const Plan &plan) {
+    return plan.shards.queries;
+  });
+  nb::class_<Attention>(module, "Attention")
+      .def("__init__", createAttention)
+      .def_prop_ro("signature", describeShared);
+  nb::class_<BoundPlainCalls>(module, "PlainCalls")
+      .def(
+          "__init__",
+          [](BoundPlainCalls *bound, Rank &rank, int ring, int ulysses,
+             double timeout) {
+            new (bound) BoundPlainCalls{rank, rank.call([&] {
+                                          return PlainCalls::create(
+                                              rank.getInstance(), ring, ulysses,
+                                              Seconds(timeout));
+                                        })};
+          },
+          nb::keep_alive<1, 2>())
+      .def("plan",
+           [](BoundPlainCalls &bound, int64_t queries, int64_t keys,
+              const std::map<std::string, int64_t> &agreed) {
+             return bound.rank.call(
+                 [&] { return bound.calls.plan({queries, keys, agreed}); });
+           })
+      .def("attend",
+           [](BoundPlainCalls &bound, Plan &plan, const Attention &own) {
+             bound.rank.call([&] { return bound.calls.attend(plan, own); });
+           })
+      .def("finish", [](BoundPlainCalls &bound, const Plan &plan) {
+        bound.rank.call([&] { return bound.calls.finish(plan); });
+      });
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind declares it.
 NB_MODULE(_native, module) {
   // A model may well live until the interpreter ends.
   nb::set_leak_warnings(false);
-  nb::class_<Rank>(module, "Rank")
-      .def("__init__",
-           [](Rank *rank, const nb::object &transport, std::optional<int> gpu,
-              int threads) {
-             new (rank)
-                 Rank(createTransportCommunicator(transport), gpu, threads,
-                      Seconds(nb::cast<double>(transport.attr("timeout"))));
-           })
-      .def("load", load)
-      .def("call", call)
-      .def("count_collectives", countCollectives);
-  nb::class_<Shards>(module, "Shards").def_ro("queries", &Shards::queries);
-  nb::class_<PlainCalls>(module, "PlainCalls")
-      .def(nb::init<Rank &>(), nb::keep_alive<1, 2>())
-      .def("load",
-           [](PlainCalls &calls, int ring, int ulysses) {
-             raiseIfFailed(
-                 withoutLock([&] { return calls.load(ring, ulysses); }));
-           })
-      .def("plan",
-           [](PlainCalls &calls, int64_t queries, int64_t keys,
-              const std::map<std::string, int64_t> &agreed) {
-             return orRaise(withoutLock(
-                 [&] { return calls.plan(queries, keys, agreed); }));
-           })
-      .def("attend", attendPlainly);
+  defineInstance(module);
+  definePrograms(module);
+  definePlainCalls(module);
+  module.def("find_checkpoint_files", [](const std::filesystem::path &path) {
+    std::vector<std::string> names = orRaise(Checkpoint::open(path)).getPaths();
+    return std::vector<std::filesystem::path>(names.begin(), names.end());
+  });
 }

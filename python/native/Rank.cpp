@@ -1,23 +1,27 @@
-//===- Rank.cpp - The device and communicator of a process ----------------===//
+//===- Rank.cpp - A runtime instance for Python ---------------------------===//
 
 #include "Rank.h"
 
+#include "Tensors.h"
+#include "TransportCommunicator.h"
+
+#include <bit>
+
 using namespace seqpar::python;
 using namespace seqpar::runtime;
+namespace nb = nanobind;
 
-Status Rank::load(Result<Program> program, Checkpoint weights) {
-  SEQPAR_LET(loaded,
-             engine.load(std::move(program), std::move(weights), {timeout}));
-  context = std::move(loaded);
-  return success();
-}
-
-Status Rank::finish(const Status &status) {
-  Status ended =
-      status.failed() ? status : engine.getCommunicator().shareFaults(timeout);
-  if (!ended.failed())
-    ended = getDevice().synchronize();
-  if (ended.failed())
-    engine.getCommunicator().abort(ended.message());
-  return ended;
+Rank::Rank(nb::object given, std::optional<int> gpu, uintptr_t stream,
+           nb::object allocate, double timeout)
+    : transport(std::move(given)),
+      host(createTransportCommunicator(transport, crossing)) {
+  // PyTorch caches the memory of a GPU, and not that of the CPU.
+  engine.reset(new Engine(
+      *host,
+      {.gpu = {.localRank = gpu.value_or(0),
+               .stream = std::bit_cast<void *>(stream)},
+       .nccl = {.timeout = Seconds(timeout)},
+       .allocator = makeAllocator(std::move(allocate),
+                                  /*isCaching=*/gpu.has_value(), crossing)}));
+  call([&] { return engine->open(std::string(gpu ? "cuda" : "cpu")); });
 }

@@ -1,41 +1,49 @@
-//===- Rank.h - The device and communicator of a process --------*- C++ -*-===//
+//===- Rank.h - A runtime instance for Python -------------------*- C++ -*-===//
 
 #ifndef SEQPAR_PYTHON_NATIVE_RANK_H
 #define SEQPAR_PYTHON_NATIVE_RANK_H
 
+#include "Errors.h"
 #include "model/Engine.h"
 
 namespace seqpar::python {
 
-/// Serves one context.
+/// Ends an object of the runtime without the interpreter's lock, since that may
+/// wait for the device.
+struct DeleteWithoutLock {
+  void operator()(auto *object) const {
+    nanobind::gil_scoped_release released;
+    delete object;
+  }
+};
+template <typename T>
+using Unlocked = std::unique_ptr<T, DeleteWithoutLock>;
+
+/// An engine over the transport and the allocator of `seqpar._instance`.
 class Rank {
 public:
-  /// `host` carries all messages of the CPU, and for a `gpu` the set-up of
-  /// NCCL.
-  Rank(std::unique_ptr<runtime::Communicator> host, std::optional<int> gpu,
-       int threads, runtime::Seconds timeout)
-      : host(std::move(host)), gpu(gpu), timeout(timeout),
-        engine(
-            *this->host,
-            {threads, {.localRank = gpu.value_or(0)}, {.timeout = timeout}}) {}
-
   /// All ranks call this together, and fail together.
-  runtime::Status load(runtime::Result<runtime::Program> program,
-                       runtime::Checkpoint weights);
+  Rank(nanobind::object transport, std::optional<int> gpu, uintptr_t stream,
+       nanobind::object allocate, double timeout);
 
-  runtime::Context &getContext() { return *context; }
-  runtime::Device &getDevice() { return engine.getDevice(); }
-  std::optional<int> getGpu() const { return gpu; }
+  runtime::Engine &getEngine() { return *engine; }
+  runtime::Instance &getInstance() { return engine->getInstance(); }
 
-  /// Ends work that was not a call of the context, and has had `status` so far.
-  runtime::Status finish(const runtime::Status &status);
+  /// Runs `body`, which calls the runtime, and raises its failure.
+  template <typename Body>
+  auto call(Body body) {
+    auto result = crossing.callRuntime(body);
+    if constexpr (std::is_same_v<decltype(result), runtime::Status>)
+      raiseIfFailed(result);
+    else
+      return orRaise(std::move(result));
+  }
 
 private:
+  nanobind::object transport;
+  Crossing crossing;
   std::unique_ptr<runtime::Communicator> host;
-  std::optional<int> gpu;
-  runtime::Seconds timeout;
-  runtime::Engine engine;
-  std::unique_ptr<runtime::Context> context;
+  Unlocked<runtime::Engine> engine;
 };
 
 } // namespace seqpar::python

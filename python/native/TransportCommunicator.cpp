@@ -8,41 +8,48 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+using namespace seqpar::python;
 using namespace seqpar::runtime;
 namespace nb = nanobind;
-
-template <typename Body>
-static auto callPython(Body body) -> decltype(body()) {
-  nb::gil_scoped_acquire lock;
-  try {
-    return body();
-  } catch (const nb::python_error &error) {
-    std::string message = nb::str(error.value()).c_str();
-    return failure(message.empty() ? nb::type_name(error.type()).c_str()
-                                   : message);
-  }
-}
 
 namespace {
 class TransportCommunicator final : public PeerCommunicator {
 public:
-  explicit TransportCommunicator(nb::object given)
-      : PeerCommunicator(nb::cast<int>(given.attr("rank")),
-                         nb::cast<int>(given.attr("size"))),
-        transport(std::move(given)) {}
+  TransportCommunicator(nb::handle transport, Crossing &crossing)
+      : PeerCommunicator(nb::cast<int>(transport.attr("rank")),
+                         nb::cast<int>(transport.attr("size"))),
+        transport(transport), crossing(crossing) {}
 
   Result<std::vector<int64_t>> allGather(const Group &group,
                                          std::span<const int64_t> words,
-                                         Seconds) override {
-    return callPython([&]() -> Result<std::vector<int64_t>> {
-      return nb::cast<std::vector<int64_t>>(transport.attr("gather")(
-          std::vector(words.begin(), words.end()), group.ranks));
+                                         Seconds timeout) override {
+    std::vector own(words.begin(), words.end());
+    if (group.size() == 1)
+      return own;
+    return crossing.callPython([&]() -> Result<std::vector<int64_t>> {
+      return nb::cast<std::vector<int64_t>>(
+          transport.attr("gather")(own, group.ranks, timeout.count()));
     });
   }
 
-  /// The process group is the caller's, so the other ranks reach their
-  /// deadline.
-  void abort(const std::string &) override {}
+  void abort(const std::string &reason) override {
+    std::ignore = crossing.callPython([&] {
+      isClosed = nb::cast<bool>(
+          transport.attr("abort")(nb::bytes(reason.data(), reason.size())));
+      return success();
+    });
+  }
+
+  bool isQuiet() const override { return isClosed; }
+
+  /// The news of other ranks comes through `Instance::interrupt`.
+  Status poll() override {
+    return crossing.callPython([] {
+      if (PyErr_CheckSignals() != 0)
+        throw nb::python_error();
+      return success();
+    });
+  }
 
 private:
   static nb::list toList(std::span<const Message> messages) {
@@ -58,24 +65,27 @@ private:
 
   Status start(std::span<const Message> sends,
                std::span<const Message> receives) override {
-    return callPython([&] {
+    return crossing.callPython([&] {
       transport.attr("start")(toList(sends), toList(receives));
       return success();
     });
   }
 
-  Status finish(Seconds) override {
-    return callPython([&] {
-      transport.attr("finish")();
+  Status finish(Seconds timeout) override {
+    return crossing.callPython([&] {
+      transport.attr("finish")(timeout.count());
       return success();
     });
   }
 
-  nb::object transport;
+  nb::handle transport;
+  Crossing &crossing;
+  bool isClosed = false;
 };
 } // namespace
 
 std::unique_ptr<Communicator>
-seqpar::python::createTransportCommunicator(nb::object transport) {
-  return std::make_unique<TransportCommunicator>(std::move(transport));
+seqpar::python::createTransportCommunicator(nb::handle transport,
+                                            Crossing &crossing) {
+  return std::make_unique<TransportCommunicator>(transport, crossing);
 }

@@ -3,6 +3,7 @@
 #ifndef SEQPAR_PYTHON_NATIVE_TRANSPORTCOMMUNICATOR_H
 #define SEQPAR_PYTHON_NATIVE_TRANSPORTCOMMUNICATOR_H
 
+#include "Errors.h"
 #include "core/hal/Communicator.h"
 
 #include <memory>
@@ -11,9 +12,9 @@
 namespace seqpar::python {
 
 /// `transport` is a `seqpar._transport.Transport`. The calls of the result take
-/// the interpreter's lock themselves.
+/// the interpreter's lock themselves. Both operands must outlive it.
 std::unique_ptr<runtime::Communicator>
-createTransportCommunicator(nanobind::object transport);
+createTransportCommunicator(nanobind::handle transport, Crossing &crossing);
 
 } // namespace seqpar::python
 

@@ -7,7 +7,7 @@ from seqpar._errors import Error, UnsupportedError
 
 if TYPE_CHECKING:
     from seqpar._attention import Mesh, Plan
-    from seqpar._compiled import CompiledModule, compile
+    from seqpar._compiled import CompiledModule, compile, release, stats
     from seqpar._importer.module import import_model
 else:
     # The tools start through this package, and must not need or wait for PyTorch.
@@ -17,6 +17,8 @@ else:
         "Plan": "_attention",
         "compile": "_compiled",
         "import_model": "_importer.module",
+        "release": "_compiled",
+        "stats": "_compiled",
     }
 
     def __getattr__(name: str) -> object:
@@ -36,4 +38,6 @@ __all__ = [
     "UnsupportedError",
     "compile",
     "import_model",
+    "release",
+    "stats",
 ]

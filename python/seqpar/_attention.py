@@ -1,26 +1,73 @@
 """Parallel attention as a plain call, for models that keep their own kernels."""
 
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal
+from operator import index
+from typing import Any, Literal, cast
 
 import torch
 
 from seqpar import _native
-from seqpar._errors import Error
-from seqpar._transport import Transport, choose_degrees, wait_for_torch
+from seqpar._device import find_device
+from seqpar._errors import Error, describe_error
+from seqpar._instances import Generation
+from seqpar._users import User, choose_degrees
+
+
+def to_word(value: int) -> int:
+    if not -(1 << 63) <= index(value) < 1 << 63:
+        raise Error(f"{value} does not fit in 64 bits")
+    return index(value)
+
+
+def check_operands(
+    operands: tuple[torch.Tensor, ...],
+    layout: str,
+    documents: torch.Tensor | None,
+    key_mask: torch.Tensor | None,
+) -> None:
+    if torch.is_grad_enabled() and any(it.requires_grad for it in operands):
+        raise Error("seqpar has no backward pass; call this under torch.no_grad()")
+    if layout not in ("bshd", "sbhd", "bhsd"):
+        raise Error(f"the layout is '{layout}', not bshd, sbhd or bhsd")
+    floats = (torch.float32, torch.bfloat16, torch.float16)
+    dtype = operands[0].dtype
+    if dtype not in floats or any((it.ndim, it.dtype) != (4, dtype) for it in operands):
+        raise Error("the operands need four dimensions, and one of f32, bf16 and f16")
+    if documents is not None and (documents.ndim, documents.dtype) != (1, torch.int32):
+        raise Error("the offsets of the documents must be a vector of int32")
+    if key_mask is not None and (key_mask.ndim, key_mask.dtype) != (2, torch.bool):
+        raise Error("the key mask must be [batch, keys] of bool")
 
 
 class Plan:
     """Every rank's rows, for as long as the `with` block of `Mesh.plan` lasts."""
 
-    def __init__(self, mesh: "Mesh", shards: _native.Shards) -> None:
-        self._mesh = mesh
-        self._shards: _native.Shards | None = shards
-        self.rows: tuple[int, ...] = tuple(shards.queries)
-        self.offset: int = sum(self.rows[: mesh._transport.rank])
+    def __init__(
+        self, mesh: "Mesh", generation: Generation, shards: _native.Plan
+    ) -> None:
+        self._mesh, self._generation, self._shards = mesh, generation, shards
+        self._has_ended = False
+        self.rows: tuple[int, ...] = tuple(shards.rows)
+        self.offset: int = sum(self.rows[: mesh._user.ranks.rank])
         """The global position of this rank's first row."""
+
+    def _take_step(self, what: str, body: Callable[[_native.PlainCalls], None]) -> None:
+        user, device, generation = (
+            self._mesh._user,
+            self._mesh._device,
+            self._generation,
+        )
+
+        def run() -> None:
+            generation.open(device, user.timeout)
+            body(generation.find(self._mesh, device))
+
+        with user.ranks.turn:
+            user.require_usable()
+            if generation.failure is not None:
+                raise Error(f"the plan has ended with a failure: {generation.failure}")
+            user.take_step(generation, what, "attention", run)
 
     def parallel_attention(
         self,
@@ -35,40 +82,26 @@ class Plan:
         scale: float | None = None,
     ) -> torch.Tensor:
         """Returns this rank's rows of attention over all ranks' rows."""
-        if self._shards is None:
+        if self._has_ended:
             raise Error("the plan has ended with its 'with' block")
-        operands = (query, key, value)
-        if torch.is_grad_enabled() and any(it.requires_grad for it in operands):
-            raise Error("seqpar has no backward pass; call this under torch.no_grad()")
-        if layout not in ("bshd", "sbhd", "bhsd"):
-            raise Error(f"the layout is '{layout}', not bshd, sbhd or bhsd")
-        floats = (torch.float32, torch.bfloat16, torch.float16)
-        if any(
-            it.ndim != 4 or it.dtype != query.dtype or it.dtype not in floats
-            for it in operands
-        ):
-            raise Error(
-                "the operands need four dimensions, and one of f32, bf16 and f16"
+        user, device = self._mesh._user, self._mesh._device
+        with user.refusing("attention"):
+            operands = (query, key, value)
+            check_operands(operands, layout, documents, key_mask)
+            output = query.new_empty((*query.shape[:3], value.shape[3]))
+            order = [layout.index(it) for it in "bshd"]
+            attention = _native.Attention(
+                self._shards,
+                user.ranks.rank,
+                [device.view(it.permute(order)) for it in (*operands, output)],
+                max(query.shape[3], 1) ** -0.5 if scale is None else scale,
+                causal,
+                None if documents is None else device.view(documents),
+                None if key_mask is None else device.view(key_mask),
             )
-        if documents is not None and (documents.ndim, documents.dtype) != (
-            1,
-            torch.int32,
-        ):
-            raise Error("the offsets of the documents must be a vector of int32")
-        if key_mask is not None and (key_mask.ndim, key_mask.dtype) != (2, torch.bool):
-            raise Error("the key mask must be [batch, keys] of bool")
-
-        output = query.new_empty((*query.shape[:3], value.shape[3]))
-        order = [layout.index(it) for it in "bshd"]
-        views = [it.detach().permute(order) for it in (*operands, output)]
-        scale = max(query.shape[3], 1) ** -0.5 if scale is None else scale
-        # No compiler has seen what is exchanged.
-        shared = [(it.shape[0], *it.shape[2:], it.dtype) for it in views]
-        shared.append((scale, causal, documents is None, key_mask is None))
-        self._mesh._transport.signature = zlib.crc32(repr(shared).encode())
-        wait_for_torch(query.device)
-        self._mesh._calls.attend(
-            self._shards, views, scale, causal, documents, key_mask
+        self._take_step(
+            f"an attention in {attention.signature}",
+            lambda calls: calls.attend(self._shards, attention),
         )
         return output
 
@@ -88,17 +121,20 @@ class Mesh:
         device: torch.device | str = "cpu",
         timeout: float = 600,
     ) -> None:
-        self._transport = Transport(group, timeout)
-        ring, ulysses = choose_degrees(ring, ulysses, self._transport.size)
-        device, gpu = torch.device(device), None
-        if device.type == "cuda":
-            gpu = torch.cuda.current_device() if device.index is None else device.index
-        elif device.type != "cpu":
-            raise Error(f"the device '{device}' is not supported")
-        self._calls = _native.PlainCalls(
-            _native.Rank(self._transport, gpu, torch.get_num_threads())
-        )
-        self._calls.load(ring, ulysses)
+        self._user = user = User(group, timeout)
+        with user.refusing("first call"):
+            self._degrees = choose_degrees(ring, ulysses, user.ranks.size)
+            self._device = find_device(device)
+        user.meet(self._device, self._load)
+
+    def _load(
+        self, generation: Generation, instance: _native.Instance
+    ) -> _native.PlainCalls:
+        if not (calls := generation.find(self, self._device)):
+            calls = _native.PlainCalls(instance, *self._degrees, self._user.timeout)
+            generation.loaded[self] = (self._device, calls)
+            self._user.agree_on_label(instance, "mesh")
+        return cast(_native.PlainCalls, calls)
 
     @contextmanager
     def plan(
@@ -110,11 +146,29 @@ class Mesh:
         """Gathers this rank's `rows` of queries, and of keys if those differ.
 
         That is one collective, which also compares each value of `agree`. If one
-        differs, all ranks raise the same error and can go on.
+        differs, all ranks raise the same error and can go on. On a GPU, the end of
+        the block waits for its attentions, and raises their errors.
         """
-        key_rows = rows if key_rows is None else key_rows
-        plan = Plan(self, self._calls.plan(rows, key_rows, dict(agree or {})))
+
+        def begin(generation: Generation, instance: _native.Instance) -> Plan:
+            calls = self._load(generation, instance)
+            try:
+                queries = to_word(rows)
+                keys = queries if key_rows is None else to_word(key_rows)
+                agreed = {str(name): to_word(it) for name, it in (agree or {}).items()}
+            except Exception as error:
+                instance.meet("", "", describe_error(error), self._user.timeout)
+                raise
+            return Plan(self, generation, calls.plan(queries, keys, agreed))
+
+        plan = self._user.meet(self._device, begin)
+        board, is_on_gpu = plan._generation.board, self._device.gpu is not None
+        board.open_plans += is_on_gpu
         try:
-            yield plan
+            with self._user.refusing("attention"):
+                yield plan
+            if is_on_gpu and plan._generation.failure is None:
+                plan._take_step("the end of a plan", lambda it: it.finish(plan._shards))
         finally:
-            plan._shards = None
+            plan._has_ended = True
+            board.open_plans -= is_on_gpu

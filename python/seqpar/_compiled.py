@@ -2,78 +2,15 @@
 
 import functools
 from collections.abc import Mapping
-from itertools import count, zip_longest
 from typing import Any, NoReturn
 
 import torch
 
+from seqpar._dispatcher import Dispatcher
 from seqpar._errors import Error
 from seqpar._state import refuse_hooks
-from seqpar._transport import Transport, choose_degrees
-from seqpar._variant import Call, Options, Variant
-
-# What a rank says in place of the number of the variant that it is about to run.
-LACKS_VARIANT, HAS_FAILED = -1, -2
-MAX_VARIANTS = 8
-
-
-def require_same(descriptions: list[str]) -> None:
-    for lines in zip_longest(*(it.splitlines() for it in descriptions)):
-        if len(set(lines)) > 1:
-            holders = (
-                f"{it or 'it is missing'} on rank {rank}"
-                for rank, it in enumerate(lines)
-            )
-            raise Error(f"the ranks disagree on an argument: {'; '.join(holders)}")
-
-
-class Dispatcher:
-    """Has all ranks run one variant of the model."""
-
-    def __init__(
-        self, model: torch.nn.Module, options: Options, transport: Transport
-    ) -> None:
-        self.model = model
-        self.options = options
-        self.transport = transport
-        self.variants: dict[int, Variant] = {}
-        self.numbers = count()
-        self.collectives: dict[str, int] = {}
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        failure, number = None, HAS_FAILED
-        try:
-            if torch.is_grad_enabled():
-                raise Error(
-                    "seqpar has no backward pass; call the model under torch.no_grad()"
-                )
-            refuse_hooks(self.model)
-            call = Call(self.model, args, kwargs)
-            self.variants = {
-                key: it for key, it in self.variants.items() if it.state == call.state
-            }
-            number = next(
-                (key for key, it in self.variants.items() if it.accepts(call)),
-                LACKS_VARIANT,
-            )
-        except Exception as error:
-            failure = error
-
-        # A plan can compare only the ranks that run one program.
-        numbers = set(self.transport.gather([number]))
-        if HAS_FAILED in numbers:
-            self.transport.share_failure(failure)
-        if number == LACKS_VARIANT or len(numbers) > 1:
-            require_same(self.transport.gather_texts(call.describe()))
-            variant = Variant(call, self.options, self.transport)
-            self.variants.pop(number, None)
-            number = next(self.numbers)
-            self.variants[number] = variant
-            if len(self.variants) > MAX_VARIANTS:
-                del self.variants[min(self.variants)]
-        results = self.variants[number].run(call)
-        self.collectives = self.variants[number].rank.count_collectives()
-        return results
+from seqpar._users import User, choose_degrees
+from seqpar._variant import Options
 
 
 class CompiledModule(torch.nn.Module):
@@ -132,7 +69,38 @@ def compile(
     and `ulysses` defaults to the ranks that `ring` leaves. `sequence` is as for
     `import_model`, and `timeout` bounds each wait for another rank, in seconds.
     """
-    refuse_hooks(model)
-    transport = Transport(group, timeout)
-    options = Options(*choose_degrees(ring, ulysses, transport.size), sequence)
-    return CompiledModule(Dispatcher(model, options, transport))
+    user = User(group, timeout)
+    with user.refusing("first call"):
+        refuse_hooks(model)
+        options = Options(*choose_degrees(ring, ulysses, user.ranks.size), sequence)
+    return CompiledModule(Dispatcher(model, options, user))
+
+
+def get_dispatcher(model: torch.nn.Module) -> Dispatcher:
+    if not isinstance(model, CompiledModule):
+        raise Error(
+            f"expected what seqpar.compile returns, and got a {type(model).__name__}"
+        )
+    return model._dispatcher
+
+
+def stats(model: torch.nn.Module) -> dict[str, Any]:
+    """Returns what a compiled `model` has done on this rank.
+
+    That is the "collectives" of its last call, the number of "compilations" so far,
+    and their "remarks".
+    """
+    dispatcher = get_dispatcher(model)
+    return {
+        "collectives": dict(dispatcher.collectives),
+        "compilations": dispatcher.compilations,
+        "remarks": list(dispatcher.remarks),
+    }
+
+
+def release(model: torch.nn.Module) -> None:
+    """Frees the programs and the memory of a compiled `model`.
+
+    All ranks call this together. A later call of the model compiles again.
+    """
+    get_dispatcher(model).release()

@@ -51,8 +51,10 @@ def describe(value: Any, depth: int) -> Any:
 
 
 def describe_state(model: torch.nn.Module) -> list[Any]:
-    """Changes if weights move, or if attributes such as a processor's scale do."""
+    """Changes with the types of weights, and attributes such as a processor's scale."""
     state: list[Any] = []
+    # A trace reads weights that are tied under one of their names.
+    places: dict[int, int] = {}
     for module in model.modules():
         state.append(type(module))
         state += [
@@ -64,5 +66,7 @@ def describe_state(model: torch.nn.Module) -> list[Any]:
             if it is None or name in module._non_persistent_buffers_set:
                 state.append(describe(it, depth=0))
             else:
-                state.append(locate(it))
+                state.append(
+                    (name, it.dtype, it.shape, places.setdefault(id(it), len(state)))
+                )
     return state

@@ -1,141 +1,150 @@
-"""Carries the runtime's messages over a process group of PyTorch."""
+"""Carries the runtime's messages on the host, apart from the caller's own."""
 
-from collections.abc import Sequence
+import json
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import timedelta
-from itertools import chain
-from typing import Any
+from itertools import chain, count
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
 from torch.utils.dlpack import from_dlpack
 
+from seqpar._board import PATIENCE_SECONDS, Board
 from seqpar._errors import Error
+from seqpar._waiter import Waiter
+
+T = TypeVar("T")
 
 Messages = Sequence[tuple[int, Any]]
 """Each has a rank in the group, and bytes that offer DLPack."""
 
-# Gloo ends the process on a message that is too long. So each kind of message, and each
-# size of a gather, has a tag of its own, and ranks that are out of step time out.
-TRANSFER_TAG, HEADER_TAG, FIRST_GATHER_TAG = range(0x5E900000, 0x5E900003)
+UNUSED_TAG = 1 << 30
 
 
 class Transport:
-    """Without torch.distributed, this is one rank alone."""
+    """Gathers over the store, which is enough to set NCCL up, until `use_gloo`."""
 
-    def __init__(self, group: Any, timeout: float) -> None:
-        if not 0.001 <= timeout <= 1e6:
-            raise Error(
-                f"the timeout must be from 0.001 to a million seconds, not {timeout}"
-            )
-        self.rank, self.size = 0, 1
-        self.timeout = timeout
-        self.signature: int | None = None
-        """If set, this and the size go ahead of each transfer, to be compared."""
+    def __init__(self, store: Any, board: Board, on_abort: Callable[[str], None]):
+        self.store, self.board, self.on_abort = store, board, on_abort
+        self.rank, self.size = board.rank, board.size
+        self.waiter = Waiter() if self.size > 1 else None
+        self.gloo: Any = None
+        self.gathers = count()
         self.pending: list[tuple[int, Any]] = []
-        if group is None and not dist.is_initialized():
-            return
-        self.group: Any = dist.group.WORLD if group is None else group
-        self.rank, self.size = (
-            dist.get_rank(self.group),
-            dist.get_world_size(self.group),
-        )
-        if self.rank < 0:
-            raise Error("this process is not in the group")
-        # NCCL's groups take no host memory.
-        if "gloo" not in dist.get_backend_config(self.group):
-            ranks = dist.get_process_group_ranks(self.group)
-            self.group = dist.new_group(
-                ranks, backend="gloo", use_local_synchronization=True
-            )
+        self.awaited = "the other ranks"
 
-    def post(self, sends: Messages, receives: Messages, tag: int) -> None:
-        for post, messages in [(self.group.recv, receives), (self.group.send, sends)]:
+    def check(self) -> None:
+        if self.board.failure is not None:
+            raise Error(self.board.failure)
+
+    def explain(self, what: str, error: RuntimeError) -> Error:
+        # A rank that gives up says why before it closes its connections.
+        self.board.refresh()
+        return Error(self.board.failure or f"{what}: {error}")
+
+    def wait(self, function: Callable[[], T], timeout: float) -> T:
+        assert self.waiter
+        try:
+            return self.waiter.call(function, timeout, self.check)
+        except TimeoutError:
+            raise Error(
+                f"timed out after {timeout:g} s while waiting for {self.awaited}"
+            ) from None
+        except Error:
+            raise
+        except RuntimeError as error:
+            raise self.explain(f"while waiting for {self.awaited}", error) from None
+
+    def use_gloo(self, timeout: float) -> None:
+        """All ranks call this together."""
+        if self.size == 1 or self.gloo:
+            return
+        # Nothing interrupts Gloo while it waits for the others to come.
+        self.gather([], range(self.size), timeout)
+        self.awaited = "Gloo to connect (GLOO_SOCKET_IFNAME names its interface)"
+        self.gloo = self.wait(
+            lambda: dist.ProcessGroupGloo(
+                dist.PrefixStore("gloo", self.store.clone()),
+                self.rank,
+                self.size,
+                timedelta(seconds=timeout),
+            ),
+            timeout,
+        )
+
+    def post(self, sends: Messages, receives: Messages, kind: bytes) -> None:
+        # Gloo ends the process on a message that is too long. With these tags, only
+        # messages of one size meet, from ranks that have taken the same steps.
+        digest = zlib.crc32(kind, self.board.step.digest)
+        for post, messages in [(self.gloo.recv, receives), (self.gloo.send, sends)]:
             for peer, tensor in messages:
+                tag = zlib.crc32(tensor.nbytes.to_bytes(8), digest) % UNUSED_TAG
                 try:
                     if tensor.numel():
                         self.pending.append((peer, post([tensor], peer, tag)))
                 except RuntimeError as error:
-                    raise Error(f"cannot reach rank {peer}: {error}") from None
+                    raise self.explain(f"cannot reach rank {peer}", error) from None
 
     def start(self, sends: Messages, receives: Messages) -> None:
         sends, receives = (
             [(peer, from_dlpack(it)) for peer, it in side] for side in (sends, receives)
         )
-        if self.signature is not None:
-            self.compare_headers(sends, receives)
-        if self.size > 1:
-            self.post(sends, receives, TRANSFER_TAG)
+        self.post(sends, receives, b"transfer")
 
-    def finish(self) -> None:
+    def finish(self, timeout: float) -> None:
+        def wait_for_all() -> None:
+            for peer, work in self.pending:
+                self.awaited = f"rank {peer}"
+                work.wait(timedelta(seconds=timeout + PATIENCE_SECONDS))
+
+        if self.pending:
+            self.wait(wait_for_all, timeout)
         # After a failure they stay, since Gloo may still write their buffers.
-        for peer, work in self.pending:
-            try:
-                work.wait(timedelta(seconds=self.timeout))
-            except RuntimeError as error:
-                raise Error(f"while waiting for rank {peer}: {error}") from None
         self.pending = []
 
-    def trade(self, sends: Messages, receives: Messages, tag: int) -> None:
-        if sends or receives:
-            self.post(sends, receives, tag)
-            self.finish()
-
-    def compare_headers(self, sends: Messages, receives: Messages) -> None:
-        told = [(peer, torch.tensor([len(it), self.signature])) for peer, it in sends]
-        heard = [(peer, torch.tensor([0, 0])) for peer, _ in receives]
-        self.trade(told, heard, HEADER_TAG)
-        for (peer, header), (_, data) in zip(heard, receives, strict=True):
-            if header.tolist() != [len(data), self.signature]:
-                raise Error(
-                    f"rank {peer} passed another batch, dtype, scale, kind of mask, "
-                    "or other heads"
-                )
+    def gather_by_store(self, words: Sequence[int], ranks: Sequence[int]) -> list[int]:
+        stem, gathered = f"gather{next(self.gathers)}/", []
+        self.awaited = "the store of the process group"
+        self.store.set(f"{stem}{self.rank}", json.dumps(words))
+        for peer in ranks:
+            self.awaited = f"rank {peer}"
+            while (theirs := self.board.read(f"{stem}{peer}")) is None:
+                if self.board.is_over.is_set():
+                    raise Error("this rank has given up")
+                time.sleep(0.01)
+            gathered += theirs
+        return gathered
 
     def gather(
-        self, words: Sequence[int], ranks: Sequence[int] | None = None
+        self, words: Sequence[int], ranks: Sequence[int], timeout: float
     ) -> list[int]:
         """Returns the words of all `ranks`, who each pass equally many."""
+        if not self.gloo:
+            return self.wait(lambda: self.gather_by_store(words, ranks), timeout)
         own = torch.tensor(words, dtype=torch.int64, device="cpu")
-        ranks = range(self.size) if ranks is None else ranks
         parts = {it: own if it == self.rank else torch.empty_like(own) for it in ranks}
         receives = [it for it in parts.items() if it[0] != self.rank]
-        self.trade(
-            [(it, own) for it, _ in receives], receives, FIRST_GATHER_TAG + len(words)
-        )
+        self.post([(it, own) for it, _ in receives], receives, b"gather")
+        self.finish(timeout)
         return list(chain.from_iterable(it.tolist() for it in parts.values()))
 
-    def gather_texts(self, text: str) -> list[str]:
-        own = list(text.encode(errors="replace"))
-        sizes = self.gather([len(own)])
-        longest = max(sizes)
-        words = self.gather(own + [0] * (longest - len(own)))
-        return [
-            bytes(words[rank * longest :][:size]).decode()
-            for rank, size in enumerate(sizes)
-        ]
+    def abort(self, reason: bytes) -> bool:
+        self.on_abort(reason.decode(errors="backslashreplace"))
+        return self.close()
 
-    def share_failure(self, failure: Exception | None) -> None:
-        """Raises on all ranks if one has failed."""
-        texts = self.gather_texts(str(failure or ""))
-        if failure and len(set(texts)) == 1:
-            raise failure
-        if any(texts):
-            raise Error(
-                "\n".join(f"rank {rank}: {it}" for rank, it in enumerate(texts) if it)
-            ) from failure
-
-
-def choose_degrees(ring: int, ulysses: int | None, ranks: int) -> tuple[int, int]:
-    if ulysses is None:
-        ulysses = max(ranks // max(ring, 1), 1)
-    if min(ring, ulysses) < 1 or ring * ulysses != ranks:
-        raise Error(
-            f"ring {ring} x Ulysses {ulysses} must be the number of ranks, {ranks}"
-        )
-    return ring, ulysses
-
-
-def wait_for_torch(device: torch.device) -> None:
-    """The runtime works on a stream of its own."""
-    if device.type == "cuda":
-        torch.cuda.current_stream(device).synchronize()
+    def close(self) -> bool:
+        """Returns whether no buffer can be written any more."""
+        # A time-out is the only way to have Gloo close its connections, and so end
+        # the waits on both sides.
+        for peer in range(self.size if self.gloo else 0):
+            with suppress(RuntimeError):
+                if peer != self.rank:
+                    work = self.gloo.recv(
+                        [torch.empty(1, device="cpu")], peer, UNUSED_TAG
+                    )
+                    work.wait(timedelta(milliseconds=1))
+        return not self.waiter or self.waiter.stop(PATIENCE_SECONDS)

@@ -1,9 +1,8 @@
 """A model, compiled for calls that differ only in their dynamic sizes."""
 
-import functools
+import re
 import subprocess
 import tempfile
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,9 @@ from typing import Any
 import torch
 from sympy import Eq, Integer, Symbol, true
 from torch.utils._pytree import tree_map
-from torch.utils.dlpack import from_dlpack
 
 from seqpar import _native
+from seqpar._device import Device, View, find_device
 from seqpar._errors import Error
 from seqpar._importer.builder import Spec
 from seqpar._importer.export import export, name_arguments
@@ -22,9 +21,10 @@ from seqpar._importer.module import write_module
 from seqpar._importer.trees import flatten, unflatten
 from seqpar._state import describe_state
 from seqpar._tools import TOOLS
-from seqpar._transport import Transport, wait_for_torch
 
 Specs = tuple[Spec, ...]
+
+MAX_REMEMBERED_SIZES = 256
 
 
 class Call:
@@ -41,8 +41,9 @@ class Call:
             raise Error(
                 "the weights and the arguments must be on the CPU, or on one GPU"
             )
-        self.device = devices.pop()
-        if torch.is_autocast_enabled(self.device.type):
+        place = devices.pop()
+        self.device = find_device(place)
+        if torch.is_autocast_enabled(place.type):
             raise Error(
                 "seqpar would ignore autocast; convert the model with to() instead"
             )
@@ -71,9 +72,9 @@ class Options:
 
 
 def run_compiler(
-    module: Path, artifact: Path, options: Options, device: torch.device
-) -> str:
-    """Returns its remarks."""
+    module: Path, artifact: Path, options: Options, device: Device
+) -> list[str]:
+    """Returns its remarks, each with its notes."""
     mesh = f"--mesh=ring={options.ring},ulysses={options.ulysses}"
     result = subprocess.run(
         [
@@ -82,7 +83,7 @@ def run_compiler(
             "-o",
             artifact,
             mesh,
-            f"--device={device.type}",
+            f"--device={device.place.type}",
         ],
         capture_output=True,
         text=True,
@@ -91,36 +92,22 @@ def run_compiler(
     messages = result.stderr.replace(f"{module.parent}/", "")
     if result.returncode != 0:
         raise Error(f"cannot compile the model:\n{messages}")
-    return messages
+    parts = re.split(r"(?m)^(?=(?:.*: )?(?:remark|warning): )", messages)
+    return [it.strip() for it in parts if it.strip()]
 
 
 class Variant:
-    def __init__(self, call: Call, options: Options, transport: Transport) -> None:
-        """All ranks make it together."""
-        self.settings = call.settings
-        self.fits = functools.lru_cache(maxsize=256)(self.check_sizes)
+    def __init__(self, call: Call, options: Options) -> None:
+        self.settings, self.device = call.settings, call.device
+        self.fitting: dict[Specs, bool] = {}
+        self.graph = export(call.model, call.arguments, {})
         with tempfile.TemporaryDirectory() as folder:
             module, artifact = Path(folder, "model.mlir"), Path(folder, "model.so")
-            failure, remarks = None, ""
-            try:
-                self.graph = export(call.model, call.arguments, {})
-                module.write_text(write_module(self.graph, options.sequence))
-                remarks = run_compiler(module, artifact, options, call.device)
-            except Exception as error:
-                failure = error
-            transport.share_failure(failure)
-            # Tracing may have replaced attributes with equal ones.
-            self.state = describe_state(call.model)
-            # The runtime keeps only their addresses.
-            self.weights = {
-                it: call.weights[it].contiguous()
-                for it in self.graph.parameters.values()
-            }
-            gpu = call.device.index if call.device.type == "cuda" else None
-            self.rank = _native.Rank(transport, gpu, torch.get_num_threads())
-            self.rank.load(str(artifact), self.weights)
-        if remarks and transport.rank == 0 and transport.size > 1:
-            warnings.warn(f"seqpar-compile says:\n{remarks}", stacklevel=1)
+            module.write_text(write_module(self.graph, options.sequence))
+            self.remarks = run_compiler(module, artifact, options, call.device)
+            self.program = _native.Program(artifact)
+        # Tracing may have replaced attributes with equal ones.
+        self.state = describe_state(call.model)
 
     def check_sizes(self, specs: Specs) -> bool:
         traced = [Spec.of(it.meta["val"]) for it in self.graph.arguments.values()]
@@ -144,15 +131,38 @@ class Variant:
 
     def accepts(self, call: Call) -> bool:
         specs = tuple(Spec(tuple(it.shape), it.dtype) for it in call.tensors.values())
-        return call.settings == self.settings and self.fits(specs)
+        if (call.settings, call.device) != (self.settings, self.device):
+            return False
+        if specs not in self.fitting:
+            if len(self.fitting) == MAX_REMEMBERED_SIZES:
+                self.fitting.clear()
+            self.fitting[specs] = self.check_sizes(specs)
+        return self.fitting[specs]
 
-    def run(self, call: Call) -> Any:
-        for name, copy in self.weights.items():
-            if not call.weights[name].is_contiguous():
-                copy.copy_(call.weights[name])
-        inputs = [it.detach().contiguous() for it in call.tensors.values()]
-        wait_for_torch(call.device)
-        # The runtime's results last only until its next call.
-        results = [from_dlpack(it).clone() for it in self.rank.call(inputs)]
-        wait_for_torch(call.device)
-        return unflatten(results, self.graph.result_structure)
+    def bind(self, call: Call) -> "Binding":
+        def pack(tensor: torch.Tensor) -> torch.Tensor:
+            return tensor.resolve_neg().contiguous()
+
+        inputs = [pack(it) for it in call.tensors.values()]
+        weights = {it: pack(call.weights[it]) for it in self.graph.parameters.values()}
+        return Binding(
+            self,
+            [self.device.view(it) for it in inputs],
+            {name: self.device.view(it) for name, it in weights.items()},
+            [*inputs, *weights.values()],
+        )
+
+
+@dataclass
+class Binding:
+    """The tensors of one call of a variant."""
+
+    variant: Variant
+    arguments: list[View]
+    weights: dict[str, View]
+    owners: list[torch.Tensor]
+
+    def run(self, context: _native.Context) -> Any:
+        results = context.call(self.arguments, self.weights)
+        tensors = [self.variant.device.adopt(it) for it in results]
+        return unflatten(tensors, self.variant.graph.result_structure)

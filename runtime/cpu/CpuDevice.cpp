@@ -8,15 +8,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 
 using namespace seqpar::runtime;
 
 CpuDevice::CpuDevice(int numThreads, AttentionKernel bfloat16Attention)
     : numThreads(numThreads), bfloat16Attention(bfloat16Attention),
-      memory([](size_t bytes) { return std::aligned_alloc(64, bytes); },
-             std::free) {}
+      memory(getHostAllocator()) {}
 
 void CpuDevice::poisonMemory() {
   memory.setPoison(

@@ -14,6 +14,8 @@ public:
   explicit CpuDevice(int numThreads, AttentionKernel bfloat16Attention =
                                          chooseBFloat16Kernel());
 
+  void setThreads(int count) { numThreads = count; }
+
   std::string_view getName() const override { return "cpu"; }
   MemoryPool &getMemory() override { return memory; }
   void poisonMemory() override;

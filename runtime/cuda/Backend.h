@@ -34,11 +34,14 @@ struct AttentionCounts {
 };
 
 struct DeviceOptions {
-  /// This rank's number on its machine, which picks the GPU.
+  /// This rank's number on its machine. It picks the GPU, unless `stream` or
+  /// `communicator` is on one.
   int localRank = 0;
-  /// A `cudaStream_t` to compute on, or null for one of our own. The default
-  /// stream is `cudaStreamLegacy`.
+  /// A `cudaStream_t` to compute on. The default stream is `cudaStreamLegacy`.
+  /// Null is a stream of our own, which follows that one at each activation.
   void *stream = nullptr;
+  /// The `ncclComm_t` that `connect` will be given, if any.
+  void *communicator = nullptr;
   AttentionEngine engine = AttentionEngine::Automatic;
   std::function<void(const std::string &)> warn = {};
 };
@@ -64,6 +67,12 @@ public:
   virtual ~Backend() = default;
 
   virtual Device &getDevice() = 0;
+
+  /// What decides the bits of its results: the GPU and the libraries' versions.
+  virtual Result<std::string> describe() = 0;
+
+  /// Moves later work to `stream`, a `cudaStream_t` of the same GPU.
+  virtual Status setStream(void *stream) = 0;
 
   /// Returns the counts since the last call. It may wait for the device.
   virtual Result<AttentionCounts> takeAttentionCounts() = 0;

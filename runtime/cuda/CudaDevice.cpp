@@ -13,14 +13,10 @@ using namespace seqpar::runtime::cuda;
 
 CudaDevice::CudaDevice(DeviceOptions options, int ordinal)
     : options(std::move(options)), ordinal(ordinal),
-      memory(
-          [this](size_t bytes) -> void * {
-            Result<Memory> block = compute.allocate(bytes, compute.get());
-            return block.failed()
-                       ? nullptr
-                       : blocks.emplace(block->get(), *block).first->first;
-          },
-          [this](void *block) { blocks.erase(block); }) {}
+      memory({[this](size_t bytes) {
+        Result<Memory> block = compute.allocate(bytes, compute.get());
+        return block.failed() ? nullptr : *block;
+      }}) {}
 
 static Result<int> countGpus() {
   int driver = 0;
@@ -59,7 +55,7 @@ CudaDevice::open(const DeviceOptions &options) {
 }
 
 Status CudaDevice::initialize() {
-  SEQPAR_TRY(activate());
+  SEQPAR_LET(selection, selectGpu(ordinal));
   for (auto digit :
        {cudaDevAttrComputeCapabilityMajor, cudaDevAttrComputeCapabilityMinor}) {
     int value = 0;
@@ -86,29 +82,55 @@ Status CudaDevice::initialize() {
   return check(cudaMemsetAsync(faults.get(), 0, sizeof(Faults), compute.get()));
 }
 
-Status CudaDevice::loadKernels(const Program &program) {
-  const std::vector<std::string> &names = program.manifest.gpuArchitectures;
-  // Each image also has PTX, which the driver compiles for later GPUs.
-  for (size_t i = names.size(); i-- > 0;) {
-    if (std::strtol(names[i].c_str() + names[i].find('_') + 1, nullptr, 10) >
-        architecture)
-      continue;
-    SEQPAR_LET(kernels, KernelLibrary::load(program.kernels[i]));
-    programKernels = std::move(kernels);
-    programLibrary = program.library;
-    return success();
-  }
-  if (names.empty())
-    return success();
-  return failure("the program has kernels for ", join(names),
-                 ", and this GPU is sm_", architecture);
+Result<Activation> CudaDevice::activate() {
+  SEQPAR_LET(selection, selectGpu(ordinal));
+  if (!options.stream)
+    SEQPAR_TRY(compute.follow(cudaStreamLegacy));
+  return selection;
 }
 
-Status CudaDevice::launch(const char *kernel, int64_t blocks, int64_t threads,
-                          void **arguments) {
-  if (!programKernels)
-    return failure("the program has no kernels");
-  return programKernels->launch(compute, kernel, {blocks, threads}, arguments);
+Status CudaDevice::setStream(cudaStream_t stream) {
+  if (stream == options.stream)
+    return success();
+  SEQPAR_LET(selection, selectGpu(ordinal));
+  options.stream = stream;
+  return compute.moveTo(stream);
+}
+
+namespace {
+class ProgramKernels final : public Kernels {
+public:
+  ProgramKernels(KernelLibrary library, Stream &stream)
+      : library(std::move(library)), stream(stream) {}
+
+  Status launch(const char *kernel, int64_t blocks, int64_t threads,
+                void **arguments) override {
+    return library.launch(stream, kernel, {blocks, threads}, arguments);
+  }
+
+private:
+  KernelLibrary library;
+  Stream &stream;
+};
+} // namespace
+
+Result<std::unique_ptr<Kernels>>
+CudaDevice::loadKernels(std::span<const std::string> architectures,
+                        std::span<const void *const> images) {
+  // Each image also has PTX, which the driver compiles for later GPUs.
+  for (size_t i = architectures.size(); i-- > 0;) {
+    const std::string &name = architectures[i];
+    if (std::strtol(name.c_str() + name.find('_') + 1, nullptr, 10) >
+        architecture)
+      continue;
+    SEQPAR_LET(library, KernelLibrary::load(images[i]));
+    return std::unique_ptr<Kernels>(
+        std::make_unique<ProgramKernels>(std::move(library), compute));
+  }
+  if (architectures.empty())
+    return std::unique_ptr<Kernels>();
+  return failure("the program has kernels for ", join(architectures),
+                 ", and this GPU is sm_", architecture);
 }
 
 void CudaDevice::poisonMemory() {
@@ -118,21 +140,18 @@ void CudaDevice::poisonMemory() {
   });
 }
 
-void CudaDevice::interrupt(const Status &reason) {
-  std::scoped_lock lock(interruptionMutex);
-  if (!interruption.failed())
-    interruption = reason;
-}
-
-Status CudaDevice::getInterruption() {
-  std::scoped_lock lock(interruptionMutex);
-  return interruption;
+void CudaDevice::settle() {
+  auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  std::ignore = compute.wait([&] {
+    return std::chrono::steady_clock::now() < deadline ? success()
+                                                       : failure("timed out");
+  });
 }
 
 Status CudaDevice::synchronize() {
   SEQPAR_TRY(compute.copy(faults.get(), faultsOnHost.get(), sizeof(Faults),
                           cudaMemcpyDeviceToHost));
-  SEQPAR_TRY(compute.wait([this] { return getInterruption(); }));
+  SEQPAR_TRY(wait(compute));
   const auto &[own, isAnySet] = *static_cast<Faults *>(faultsOnHost.get());
   if (!own.isSet && !isAnySet)
     return success();
@@ -145,19 +164,19 @@ Status CudaDevice::synchronize() {
 }
 
 Result<Memory> CudaDevice::upload(std::span<std::byte> bytes) {
-  SEQPAR_TRY(activate());
+  SEQPAR_LET(selection, selectGpu(ordinal));
   SEQPAR_LET(copy, uploads.allocate(bytes.size(), compute.get()));
   Status copied = uploads.copy(bytes.data(), copy.get(), bytes.size(),
                                cudaMemcpyHostToDevice);
   // CUDA may read even pageable memory later, when the caller has freed it. No
   // other work is on this stream, so the wait is short.
-  SEQPAR_TRY(uploads.wait([this] { return getInterruption(); }));
+  SEQPAR_TRY(wait(uploads));
   SEQPAR_TRY(copied);
   return std::move(copy);
 }
 
 Result<Memory> CudaDevice::download(std::span<std::byte> bytes) {
-  SEQPAR_TRY(activate());
+  SEQPAR_LET(selection, selectGpu(ordinal));
   // A copy to pageable memory blocks beyond interruption, so nothing may be
   // left before it.
   SEQPAR_TRY(synchronize());

@@ -9,8 +9,6 @@
 #include "cuda/KernelLibrary.h"
 #include "cuda/kernels/Parameters.h"
 
-#include <mutex>
-
 namespace seqpar::runtime::cuda {
 
 /// What the host reads back whenever it waits.
@@ -27,13 +25,17 @@ public:
   static Result<std::unique_ptr<CudaDevice>> open(const DeviceOptions &options);
 
   std::string_view getName() const override { return "cuda"; }
-  Status activate() override { return check(cudaSetDevice(ordinal)); }
-  Status loadKernels(const Program &program) override;
+  Result<Activation> activate() override;
+  Result<std::unique_ptr<Kernels>>
+  loadKernels(std::span<const std::string> architectures,
+              std::span<const void *const> images) override;
   MemoryPool &getMemory() override { return memory; }
   Result<Memory> upload(std::span<std::byte> bytes) override;
   Result<Memory> download(std::span<std::byte> bytes) override;
   Status store(std::span<const std::byte> value, void *target) override;
+  bool isAsynchronous() const override { return true; }
   Status synchronize() override;
+  void settle() override;
   void poisonMemory() override;
 
   /// Also converts, between f32 and the 16-bit floats.
@@ -49,19 +51,19 @@ public:
                    absl::FunctionRef<void(int64_t, int64_t)> body) override {
     body(0, count);
   }
-  Status launch(const char *kernel, int64_t blocks, int64_t threads,
-                void **arguments) override;
   SeqparFault *getFault() override { return &getFaults()->own; }
 
   Result<AttentionCounts> takeAttentionCounts();
 
+  int getOrdinal() const { return ordinal; }
   Stream &getStream() { return compute; }
+  Status setStream(cudaStream_t stream);
   Faults *getFaults() { return reinterpret_cast<Faults *>(faults.get()); }
 
-  /// Fails all waits from now on, with the first such `reason`. Any thread may
-  /// call these.
-  void interrupt(const Status &reason);
-  Status getInterruption();
+  /// Waits for `stream`, unless this device is interrupted.
+  Status wait(Stream &stream) {
+    return stream.wait([this] { return getInterruption().poll(); });
+  }
 
 private:
   CudaDevice(DeviceOptions options, int ordinal);
@@ -99,8 +101,6 @@ private:
   /// So that a copy from pageable memory does not wait for earlier work.
   Stream uploads;
   KernelLibrary ownKernels;
-  std::shared_ptr<void> programLibrary;
-  std::optional<KernelLibrary> programKernels;
   CublasEngine cublas;
   /// The same GPU, with a stream on which a check of cuDNN does not wait for
   /// the forward's work.
@@ -112,11 +112,7 @@ private:
   Memory wasCudnnCorrected;
   Memory faults;
   Pinned faultsOnHost;
-  /// What backs the blocks of the pool.
-  std::unordered_map<void *, Memory> blocks;
   MemoryPool memory;
-  std::mutex interruptionMutex;
-  Status interruption;
 };
 
 } // namespace seqpar::runtime::cuda

@@ -42,7 +42,11 @@ public:
   Status shareFaults(Seconds timeout) override;
   void abort(const std::string &reason) override {
     std::ignore = watchdog.abort(failure(reason));
+    // Memory is freed in the order of that stream.
+    std::ignore = device.getStream().follow(stream);
   }
+  bool isQuiet() const override { return true; }
+  Status close(Seconds timeout) override { return watchdog.close(timeout); }
 
 private:
   Result<ncclComm_t *> split(const ncclComm_t *parent, const Group &group,
@@ -184,7 +188,7 @@ NcclCommunicator::allGather(const Group &group, std::span<const int64_t> words,
   }));
   SEQPAR_TRY(
       stream.copy(all, onHost, bytes * group.size(), cudaMemcpyDeviceToHost));
-  SEQPAR_TRY(stream.wait([&] { return device.getInterruption(); }));
+  SEQPAR_TRY(device.wait(stream));
   return std::vector(onHost, onHost + words.size() * group.size());
 }
 
@@ -228,7 +232,7 @@ Status NcclCommunicator::shareFaults(Seconds timeout) {
 
 Result<std::unique_ptr<Communicator>>
 cuda::createNcclCommunicator(CudaDevice &device, const NcclOptions &options) {
-  SEQPAR_TRY(device.activate());
+  SEQPAR_LET(selection, selectGpu(device.getOrdinal()));
   // Urgent, or a hop would wait for the attention that it is meant to overlap.
   SEQPAR_LET(stream, Stream::create(/*isUrgent=*/true));
   auto communicator =

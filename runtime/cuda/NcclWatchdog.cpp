@@ -2,6 +2,7 @@
 
 #include "cuda/NcclWatchdog.h"
 
+#include <algorithm>
 #include <ranges>
 
 using namespace seqpar::runtime;
@@ -24,37 +25,66 @@ static ncclResult_t getState(ncclComm_t comm) {
 
 NcclWatchdog::NcclWatchdog(CudaDevice &device,
                            const std::atomic<bool> *isStopping)
-    : device(device), isStopping(isStopping),
-      thread([this](const std::stop_token &stop) {
-        std::unique_lock lock(mutex);
-        Status status = this->device.activate();
-        while (!status.failed() && !stop.stop_requested()) {
-          wakeUp.wait_for(lock, stop, 10ms, [] { return false; });
-          status = inspect();
-        }
-        if (status.failed())
-          std::ignore = abortLocked(status);
-      }) {}
+    : device(device), isStopping(isStopping) {
+  auto pause = [this](std::unique_lock<std::mutex> &lock,
+                      const std::stop_token &stop) {
+    wakeUp.wait_for(lock, stop, 10ms, [] { return false; });
+    return !stop.stop_requested();
+  };
+  observer = std::jthread([this, pause](const std::stop_token &stop) {
+    Result<Activation> selection = selectGpu(this->device.getOrdinal());
+    std::unique_lock lock(mutex);
+    Status status = selection.status();
+    while (!status.failed() && pause(lock, stop))
+      status = observe(lock);
+    this->device.getInterruption().raise(status);
+  });
+  watcher = std::jthread([this, pause](const std::stop_token &stop) {
+    std::unique_lock lock(mutex);
+    Status status;
+    while (!status.failed() && pause(lock, stop))
+      status = inspect();
+    if (status.failed())
+      std::ignore = abortLocked(status);
+  });
+}
 
-NcclWatchdog::~NcclWatchdog() {
-  thread.request_stop();
-  thread.join();
-  // Peers may still read what this rank has sent, so ending in order comes
-  // first.
-  constexpr Seconds patience(10);
-  bool isIdle = !inspect().failed() && operations.empty();
-  while (isIdle && !communicators.empty()) {
-    ncclComm_t &comm = communicators.back();
-    if (submit(&comm, patience, "the end", [&] {
-          return ncclCommFinalize(comm);
-        }).failed())
-      return;
-    std::ignore = ncclCommDestroy(comm);
-    communicators.pop_back();
+void NcclWatchdog::stopThreads() {
+  observer = {};
+  watcher = {};
+}
+
+Status NcclWatchdog::flush(Seconds timeout) {
+  stopThreads();
+  {
+    std::unique_lock lock(mutex);
+    SEQPAR_TRY(device.getInterruption().get());
+    SEQPAR_TRY(observe(lock));
+    if (!operations.empty())
+      return failure("the communicator was closed while in use");
   }
-  if (!communicators.empty())
-    std::ignore =
-        abortLocked(failure("the communicator was closed while in use"));
+  for (ncclComm_t &comm : std::views::reverse(communicators))
+    SEQPAR_TRY(submit(&comm, timeout, "NCCL to send what is left",
+                      [&] { return ncclCommFinalize(comm); }));
+  return success();
+}
+
+Status NcclWatchdog::close(Seconds timeout) {
+  if (Status flushed = flush(timeout); flushed.failed())
+    return abort(flushed);
+  for (; !communicators.empty(); communicators.pop_back())
+    std::ignore = ncclCommDestroy(communicators.back());
+  return success();
+}
+
+/// `ncclCommDestroy` would wait for the node's other ranks, which may drop
+/// their communicators at any other time.
+NcclWatchdog::~NcclWatchdog() {
+  Result<Activation> selection = selectGpu(device.getOrdinal());
+  // Peers may still read what this rank has sent.
+  constexpr Seconds patience(1);
+  std::ignore = flush(patience);
+  abortCommunicators();
 }
 
 ncclComm_t *NcclWatchdog::addCommunicator() {
@@ -73,33 +103,51 @@ Status NcclWatchdog::checkDeadline(Clock::time_point start, Seconds timeout,
   return success();
 }
 
-Status NcclWatchdog::inspect() {
-  SEQPAR_TRY(device.getInterruption());
+Status NcclWatchdog::observe(std::unique_lock<std::mutex> &lock) {
+  auto isReached = [&](const Event &event) -> Result<bool> {
+    queryStart = Clock::now();
+    lock.unlock();
+    cudaError_t code = cudaEventQuery(event.get());
+    lock.lock();
+    queryStart.reset();
+    if (code != cudaErrorNotReady)
+      SEQPAR_TRY(check(code));
+    return code == cudaSuccess;
+  };
   for (; !operations.empty(); operations.pop_front()) {
-    cudaError_t code = cudaEventQuery(operations.front().ended.get());
-    if (code == cudaErrorNotReady)
+    Operation &oldest = operations.front();
+    SEQPAR_LET(hasEnded, isReached(oldest.ended));
+    if (!hasEnded) {
+      SEQPAR_LET(hasBegun, isReached(oldest.begun));
+      if (hasBegun && !oldest.start)
+        oldest.start = Clock::now();
       break;
-    SEQPAR_TRY(check(code));
-    spareEvents.push_back(std::move(operations.front().begun));
-    spareEvents.push_back(std::move(operations.front().ended));
+    }
+    spareEvents.push_back(std::move(oldest.begun));
+    spareEvents.push_back(std::move(oldest.ended));
   }
+  return success();
+}
+
+Status NcclWatchdog::inspect() {
+  SEQPAR_TRY(device.getInterruption().get());
   if (operations.empty())
     return success();
-
-  Operation &oldest = operations.front();
+  const Operation &oldest = operations.front();
   if (!isSubmitting)
     for (ncclComm_t comm : communicators)
       SEQPAR_TRY(check(getState(comm)).within("in ", oldest.what));
-  if (!oldest.start && cudaEventQuery(oldest.begun.get()) == cudaSuccess)
-    oldest.start = Clock::now();
-  return oldest.start
-             ? checkDeadline(*oldest.start, oldest.timeout, oldest.what)
-             : success();
+  if (oldest.start)
+    SEQPAR_TRY(checkDeadline(*oldest.start, oldest.timeout, oldest.what));
+  if (!queryStart)
+    return success();
+  // While CUDA does not answer, any of them may be the one that is stuck.
+  const Operation &first =
+      *std::ranges::min_element(operations, {}, &Operation::timeout);
+  return checkDeadline(*queryStart, first.timeout, first.what);
 }
 
-Status NcclWatchdog::abortLocked(const Status &reason) {
-  // First, so that no one takes the aborted work for done.
-  device.interrupt(reason);
+void NcclWatchdog::abortCommunicators() {
   // An abort frees memory, which waits for the kernels of all communicators.
   // In a group, all of those have been told to quit by then.
   std::ignore = ncclGroupStart();
@@ -107,8 +155,13 @@ Status NcclWatchdog::abortLocked(const Status &reason) {
     if (comm)
       std::ignore = ncclCommAbort(std::exchange(comm, nullptr));
   std::ignore = ncclGroupEnd();
-  operations.clear();
-  return device.getInterruption();
+}
+
+Status NcclWatchdog::abortLocked(const Status &reason) {
+  // First, so that no one takes the aborted work for done.
+  device.getInterruption().raise(reason);
+  abortCommunicators();
+  return device.getInterruption().get();
 }
 
 Status NcclWatchdog::abort(const Status &reason) {
@@ -120,7 +173,7 @@ Status NcclWatchdog::submit(const ncclComm_t *comm, Seconds timeout,
                             const std::string &what,
                             const std::function<ncclResult_t()> &calls) {
   std::unique_lock lock(mutex);
-  SEQPAR_TRY(device.getInterruption());
+  SEQPAR_TRY(device.getInterruption().get());
   isSubmitting = true;
   Status status = check(calls());
   // A call may return success before its work is on the stream, so always ask.
@@ -134,8 +187,9 @@ Status NcclWatchdog::submit(const ncclComm_t *comm, Seconds timeout,
                                      : check(state);
     lock.unlock();
     pauseSince(start);
+    std::ignore = device.getInterruption().poll();
     lock.lock();
-    SEQPAR_TRY(device.getInterruption());
+    SEQPAR_TRY(device.getInterruption().get());
   }
   return abortLocked(status);
 }

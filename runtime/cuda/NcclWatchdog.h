@@ -17,6 +17,7 @@ Status check(ncclResult_t code);
 /// Owns NCCL communicators, and aborts them all at the first error or missed
 /// deadline. NCCL has no time-out, and behind an operation that never ends the
 /// calling thread blocks in CUDA once its queue is full. So a thread watches.
+/// Any CUDA call may block too, so that thread leaves them to a second one.
 class NcclWatchdog {
 public:
   NcclWatchdog(CudaDevice &device, const std::atomic<bool> *isStopping);
@@ -41,6 +42,9 @@ public:
   /// Returns the first reason, which may be an earlier one.
   Status abort(const Status &reason);
 
+  /// Ends all communicators in order, which waits for the other ranks.
+  Status close(Seconds timeout);
+
 private:
   using Clock = std::chrono::steady_clock;
 
@@ -53,11 +57,17 @@ private:
   };
 
   Result<Event> takeEvent();
+  void stopThreads();
+  /// Has NCCL send all that is left, if no operation is still running.
+  Status flush(Seconds timeout);
 
   // These need the lock.
+  /// Notes which operations have begun or ended. It unlocks for each query.
+  Status observe(std::unique_lock<std::mutex> &lock);
   Status inspect();
   Status checkDeadline(Clock::time_point start, Seconds timeout,
                        const std::string &what) const;
+  void abortCommunicators();
   Status abortLocked(const Status &reason);
 
   CudaDevice &device;
@@ -66,12 +76,16 @@ private:
   std::deque<ncclComm_t> communicators;
   /// Until NCCL has taken its calls in, their errors belong to the submitter.
   bool isSubmitting = false;
+  /// Only `observe` removes any.
   std::deque<Operation> operations;
-  /// The watching thread must not destroy events: that can wait for a lock of
+  /// When the query began that `observe` is in.
+  std::optional<Clock::time_point> queryStart;
+  /// The observing thread must not destroy events: that can wait for a lock of
   /// the driver, which a thread blocked in a full queue holds.
   std::vector<Event> spareEvents;
   std::condition_variable_any wakeUp;
-  std::jthread thread;
+  std::jthread observer;
+  std::jthread watcher;
 };
 
 } // namespace seqpar::runtime::cuda

@@ -10,7 +10,42 @@ using namespace seqpar::runtime::cuda;
 Status cuda::check(cudaError_t code) {
   if (code == cudaSuccess)
     return success();
+  std::ignore = cudaGetLastError();
   return failure("CUDA failed: ", cudaGetErrorString(code));
+}
+
+/// Whether the calling thread has used any GPU.
+static Result<bool> hasContext() {
+  using GetCurrent = int (*)(void **context);
+  static const Result<GetCurrent> getCurrent = []() -> Result<GetCurrent> {
+    void *function = nullptr;
+    cudaDriverEntryPointQueryResult found{};
+    SEQPAR_TRY(check(cudaGetDriverEntryPointByVersion(
+        "cuCtxGetCurrent", &function, CUDART_VERSION, cudaEnableDefault,
+        &found)));
+    if (!function)
+      return failure("the NVIDIA driver lacks cuCtxGetCurrent");
+    return reinterpret_cast<GetCurrent>(function);
+  }();
+  SEQPAR_TRY(getCurrent.status());
+  void *context = nullptr;
+  return (*getCurrent)(&context) == 0 && context != nullptr;
+}
+
+Result<Activation> cuda::selectGpu(int gpu) {
+  // Going back to a GPU that the thread never chose would make a context there,
+  // which takes hundreds of MB of GPU 0 for each rank.
+  SEQPAR_LET(hadGpu, hasContext());
+  int before = gpu;
+  if (hadGpu)
+    SEQPAR_TRY(check(cudaGetDevice(&before)));
+  SEQPAR_TRY(check(cudaSetDevice(gpu)));
+  return Activation(nullptr, [before, gpu](void *) {
+    if (before != gpu)
+      std::ignore = cudaSetDevice(before);
+    // Queries and releases leave errors that no one has checked.
+    std::ignore = cudaGetLastError();
+  });
 }
 
 Result<Event> cuda::createEvent() {
@@ -60,11 +95,14 @@ Result<Stream> Stream::create(bool isUrgent) {
   return std::move(stream);
 }
 
-Status Stream::follow(Stream &other) {
+Status Stream::follow(cudaStream_t other) {
   // A wait is for the record before it, so one event serves every time.
-  SEQPAR_TRY(check(cudaEventRecord(other.marker.get(), other.handle)));
-  return check(
-      cudaStreamWaitEvent(handle, other.marker.get(), cudaEventWaitDefault));
+  SEQPAR_TRY(check(cudaEventRecord(marker.get(), other)));
+  return check(cudaStreamWaitEvent(handle, marker.get(), cudaEventWaitDefault));
+}
+
+Status Stream::moveTo(cudaStream_t other) {
+  return other == handle ? success() : follow(std::exchange(handle, other));
 }
 
 Status Stream::wait(const std::function<Status()> &interrupt) {
@@ -83,12 +121,10 @@ Result<Memory> Stream::allocate(size_t bytes, cudaStream_t freedOn) {
   size_t size = std::max<size_t>(bytes, 1);
   cudaError_t code = hasMemoryPools ? cudaMallocAsync(&data, size, handle)
                                     : cudaMalloc(&data, size);
-  if (code == cudaErrorMemoryAllocation) {
-    // Or the next library that launches a kernel would take it for its own.
-    std::ignore = cudaGetLastError();
-    return failure("out of GPU memory for ", bytes, " bytes");
-  }
-  SEQPAR_TRY(check(code));
+  if (Status status = check(code); status.failed())
+    return code == cudaErrorMemoryAllocation
+               ? failure("out of GPU memory for ", bytes, " bytes")
+               : status;
   if (!hasMemoryPools)
     return Memory(static_cast<std::byte *>(data), Releaser<cudaFree>());
   return Memory(static_cast<std::byte *>(data), [freedOn](void *block) {

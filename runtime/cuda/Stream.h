@@ -10,7 +10,11 @@
 
 namespace seqpar::runtime::cuda {
 
+/// Also clears CUDA's last error, which PyTorch would take for its own.
 Status check(cudaError_t code);
+
+/// Makes `gpu` that of the calling thread, until the result is dropped.
+Result<Activation> selectGpu(int gpu);
 
 /// Owns a handle of one of NVIDIA's libraries. Nothing can be done about a
 /// failure to release it.
@@ -37,7 +41,11 @@ public:
   cudaStream_t get() const { return handle; }
 
   /// Has later work of this stream wait for the work of `other` so far.
-  Status follow(Stream &other);
+  Status follow(Stream &other) { return follow(other.handle); }
+  Status follow(cudaStream_t other);
+
+  /// Puts later work on `other`, which stays the caller's, after that so far.
+  Status moveTo(cudaStream_t other);
 
   /// Waits for the work so far, unless `interrupt` fails first. CUDA's own wait
   /// cannot be interrupted.

@@ -4,57 +4,117 @@
 
 #include "cpu/CpuDevice.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 
 using namespace seqpar::runtime;
 
-Status Engine::open(const std::string &deviceName) {
-  if (deviceName == "cuda") {
-    options.gpu.warn = [](const std::string &message) {
-      std::cerr << concat("seqpar: warning: ", message, "\n");
-    };
+static void warn(const std::string &message) {
+  std::cerr << concat("seqpar: warning: ", message, "\n");
+}
+
+Engine::Engine(Communicator &host, EngineOptions options)
+    : host(host), options(std::move(options)) {}
+
+Engine::~Engine() {
+  if (!gpu)
+    return;
+  Result<Activation> activation = getDevice().activate();
+  instance.reset();
+  nccl.reset();
+  gpu.reset();
+}
+
+Device &Engine::getDevice() { return gpu ? gpu->getDevice() : *cpu; }
+
+void Engine::setThreads(int threads) {
+  if (cpu)
+    cpu->setThreads(threads);
+}
+
+Status Engine::setStream(void *stream) {
+  return gpu ? gpu->setStream(stream) : success();
+}
+
+Status Engine::openDevice(const std::string &name) {
+  if (name == "cuda") {
+    options.gpu.warn = warn;
+    options.gpu.communicator = options.nccl.communicator;
     SEQPAR_LET(backend, cuda::openBackend(options.gpu));
     gpu = std::move(backend);
+  } else if (name != "cpu") {
+    return failure("the device is '", name, "', not cpu or cuda");
   } else if (options.gpu.engine == cuda::AttentionEngine::Cudnn) {
     return failure("attention on cuDNN needs the device 'cuda'");
   } else {
     cpu = std::make_unique<CpuDevice>(options.threads);
   }
+  if (options.allocator)
+    getDevice().getMemory().setAllocator(*options.allocator);
   if (std::getenv("SEQPAR_POISON_MEMORY"))
     getDevice().poisonMemory();
   return success();
 }
 
-Status Engine::connect() {
-  if (!gpu || (host.getNumRanks() == 1 && !options.nccl.communicator))
-    return success();
-  SEQPAR_LET(connected, options.nccl.communicator
-                            ? gpu->connect(options.nccl)
-                            : cuda::connectOver(*gpu, host, options.nccl));
-  nccl = std::move(connected);
+/// Returns who has which `text`, or nothing if all have the same.
+static Result<std::string>
+findDifference(Communicator &ranks, const std::string &text, Seconds timeout) {
+  Group world = getWorld(ranks);
+  SEQPAR_LET(texts, gatherText(ranks, world, text, timeout));
+  return std::ranges::count(texts, text) == world.size()
+             ? ""
+             : describeByRank(world.ranks, texts);
+}
+
+Status Engine::warnOfMixedGpus() {
+  // The caller's NCCL communicator may be all that reaches the other ranks.
+  Communicator &ranks = host.getNumRanks() == 1 && nccl ? *nccl : host;
+  SEQPAR_LET(own, gpu->describe());
+  SEQPAR_LET(difference, findDifference(ranks, own, options.nccl.timeout));
+  if (!difference.empty() && ranks.getRank() == 0)
+    warn("the ranks may round differently, so a branch on a computed float "
+         "can part them: " +
+         difference);
   return success();
 }
 
-Status Engine::agree(const Status &own) {
-  Result<std::string> failures =
-      combineFailures(host, getWorld(host), own, options.nccl.timeout);
-  if (failures.failed())
-    return own.failed() ? own : failures.status();
-  return failures->empty() ? success() : failure(*failures);
+Status Engine::connect() {
+  SEQPAR_LET(activation, getDevice().activate());
+  getDevice().getInterruption().setSource([this] { return host.poll(); });
+  if (host.getNumRanks() > 1 || options.nccl.communicator) {
+    SEQPAR_LET(connected, options.nccl.communicator
+                              ? gpu->connect(options.nccl)
+                              : cuda::connectOver(*gpu, host, options.nccl));
+    nccl = std::move(connected);
+  }
+  return warnOfMixedGpus();
 }
 
-Result<std::unique_ptr<Context>>
-Engine::load(Result<Program> program, Result<Checkpoint> weights,
-             const ContextOptions &contextOptions) {
+Status Engine::open(const Result<std::string> &device) {
   // A rank that fails alone says so before the others wait for it in NCCL.
-  SEQPAR_TRY(agree(program.failed()   ? program.status()
-                   : weights.failed() ? weights.status()
-                                      : open(program->manifest.device)));
-  SEQPAR_TRY(agree(connect()));
-  Result<std::unique_ptr<Context>> context =
-      Context::create(std::move(*program), std::move(*weights),
-                      getCommunicator(), getDevice(), contextOptions);
-  SEQPAR_TRY(agree(context.status()));
-  return context;
+  Status own = device.failed() ? device.status() : openDevice(*device);
+  Seconds timeout = options.nccl.timeout;
+  auto giveUp = [&](const Status &reason) {
+    hasAborted = true;
+    host.abort(reason.message());
+    return reason;
+  };
+  Result<std::string> reasons =
+      combineFailures(host, getWorld(host), own, timeout);
+  if (reasons.failed())
+    return giveUp(own.failed() ? own : reasons.status());
+  if (!reasons->empty())
+    return failure(*reasons);
+  Result<std::string> devices = findDifference(host, *device, timeout);
+  if (devices.failed())
+    return giveUp(devices.status());
+  if (!devices->empty())
+    return failure("the ranks loaded different programs, or opened different "
+                   "devices: ",
+                   *devices);
+  if (Status connected = gpu ? connect() : success(); connected.failed())
+    return giveUp(connected);
+  instance = std::make_unique<Instance>(host, nccl ? *nccl : host, getDevice());
+  return success();
 }

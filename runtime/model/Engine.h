@@ -8,6 +8,8 @@
 
 namespace seqpar::runtime {
 
+class CpuDevice;
+
 constexpr int maxThreads = 1024;
 
 struct EngineOptions {
@@ -16,37 +18,54 @@ struct EngineOptions {
   cuda::DeviceOptions gpu = {};
   /// Its time-out bounds each step of setting up, on any device.
   cuda::NcclOptions nccl;
+  /// In place of the device's own.
+  std::optional<Allocator> allocator = {};
 };
 
-/// The device and the communicator that a program asks for. They serve one
-/// context, which must not outlive them.
+/// A runtime instance, with the device and the communicator behind it.
 class Engine {
 public:
-  /// `host` carries all messages of the CPU, and for a GPU the set-up of NCCL.
-  Engine(Communicator &host, EngineOptions options)
-      : host(host), options(std::move(options)) {}
+  /// `host` carries all messages of the CPU. For a GPU it carries the set-up of
+  /// NCCL, and the news of a failure.
+  Engine(Communicator &host, EngineOptions options);
+  ~Engine();
 
-  /// All ranks call this together, and fail together.
-  Result<std::unique_ptr<Context>> load(Result<Program> program,
-                                        Result<Checkpoint> weights,
-                                        const ContextOptions &contextOptions);
+  /// All ranks call this together, once, and fail together. A rank that does
+  /// not know its `device` passes the failure.
+  Status open(const Result<std::string> &device);
 
-  /// These need a load that has succeeded.
-  Device &getDevice() { return gpu ? gpu->getDevice() : *cpu; }
-  Communicator &getCommunicator() { return nccl ? *nccl : host; }
+  /// Whether a failure has left the ranks out of step.
+  bool isPoisoned() const {
+    return hasAborted || (instance && instance->isPoisoned());
+  }
+
+  // These need an `open` that has succeeded.
+
+  Instance &getInstance() { return *instance; }
+  /// Each of these does nothing on the other device.
+  void setThreads(int threads);
+  Status setStream(void *stream);
 
 private:
-  Status open(const std::string &deviceName);
+  Device &getDevice();
+  Status openDevice(const std::string &name);
   Status connect();
-  /// Returns one status on all ranks, which has the failures of each.
-  Status agree(const Status &own);
+  Status warnOfMixedGpus();
 
   Communicator &host;
   EngineOptions options;
-  std::unique_ptr<Device> cpu;
+  std::unique_ptr<CpuDevice> cpu;
   std::unique_ptr<cuda::Backend> gpu;
   std::unique_ptr<Communicator> nccl;
+  std::unique_ptr<Instance> instance;
+  bool hasAborted = false;
 };
+
+/// The device of `program`, for `Engine::open`.
+inline Result<std::string> getDeviceName(const Result<Program> &program) {
+  SEQPAR_TRY(program.status());
+  return program->manifest.device;
+}
 
 } // namespace seqpar::runtime
 

@@ -2,76 +2,93 @@
 
 #include "seqpar-runtime/Model.h"
 
-#include "model/CallbackCommunicator.h"
-#include "model/Engine.h"
+#include "model/Instance.h"
 #include "model/NamedTensors.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 
 using namespace seqpar::runtime;
 
+using NamedTensors = std::span<const SeqparNamedTensor>;
+
 struct SeqparModel {
+  SeqparModel() = default;
+  SeqparModel(const SeqparModel &) = delete;
+  SeqparModel &operator=(const SeqparModel &) = delete;
+  ~SeqparModel();
+
   Status load(const char *artifact, const SeqparLoadOptions &options);
   Result<size_t> findEntry(const char *name) const;
-  Status call(const char *name, std::span<const SeqparNamedTensor> arguments);
+  Status call(const char *name, NamedTensors arguments,
+              std::optional<NamedTensors> weights);
+  void dropResultsBut(NamedTensors arguments, NamedTensors weights);
 
   Status lastStatus;
-  std::unique_ptr<Communicator> host;
-  std::unique_ptr<Engine> engine;
+  std::shared_ptr<SharedEngine> shared;
   std::unique_ptr<Context> context;
+  Parameters parameters;
   /// For each entry.
   std::vector<std::vector<SeqparNamedTensor>> signatures;
-  std::vector<Tensor> results;
+  /// The last results, or those of them that a later call has taken.
+  HeldTensors held;
+  /// What `namedResults` points into.
+  std::vector<Tensor> resultViews;
   std::vector<SeqparNamedTensor> namedResults;
 };
 
-/// Fills in the defaults, also of fields that an older caller does not have.
-static Result<SeqparLoadOptions> readOptions(const SeqparLoadOptions *given) {
-  constexpr size_t firstSize =
-      offsetof(SeqparLoadOptions, ncclCommunicator) + sizeof(void *);
-  SeqparLoadOptions options{};
-  if (given && (given->size < firstSize || given->size > sizeof options))
-    return failure("the options have the size ", given->size,
-                   ", and this runtime's have ", sizeof options);
-  if (given)
-    std::memcpy(&options, given, given->size);
-  if (options.timeout < 0 || std::isnan(options.timeout))
-    return failure("the time-out must not be ", options.timeout);
-  if (options.threads < 0 || options.threads > maxThreads)
-    return failure("the threads must be from 0 to ", maxThreads);
-  if (options.localRank < 0)
-    return failure("the local rank must not be negative");
-  if (options.timeout == 0)
-    options.timeout = defaultTimeout.count();
-  options.threads = std::max(options.threads, 1);
-  return options;
+SeqparModel::~SeqparModel() {
+  if (!context)
+    return;
+  std::scoped_lock lock(shared->turn);
+  Result<Activation> activation =
+      shared->engine->getInstance().getDevice().activate();
+  held = {};
+  parameters = {};
+  context.reset();
+}
+
+static Result<std::shared_ptr<SharedEngine>>
+chooseEngine(const SeqparLoadOptions &options) {
+  if (!options.instance)
+    return SharedEngine::create({.size = 0,
+                                 .device = nullptr,
+                                 .communicator = options.communicator,
+                                 .timeout = options.timeout,
+                                 .threads = options.threads,
+                                 .localRank = options.localRank,
+                                 .cudaStream = options.cudaStream,
+                                 .ncclCommunicator = options.ncclCommunicator,
+                                 .allocator = nullptr});
+  if (!options.instance->shared)
+    return failure("the instance is not open");
+  if (options.communicator || options.threads != 0 || options.localRank != 0 ||
+      options.cudaStream || options.ncclCommunicator)
+    return failure("a model on an instance has that one's communicators, "
+                   "threads, GPU and stream");
+  return options.instance->shared;
 }
 
 Status SeqparModel::load(const char *artifact,
                          const SeqparLoadOptions &options) {
-  if (engine)
+  SEQPAR_LET(chosen, chooseEngine(options));
+  SEQPAR_LET(timeout, readTimeout(options.timeout, chosen->timeout));
+  if (shared)
     return failure("a model can be loaded only once; create another");
-  if (options.communicator) {
-    SEQPAR_LET(created, CallbackCommunicator::create(*options.communicator));
-    host = std::move(created);
-  } else {
-    host = std::make_unique<SoloCommunicator>();
-  }
-  Seconds timeout(options.timeout);
-  engine = std::make_unique<Engine>(
-      *host,
-      EngineOptions{
-          options.threads,
-          {.localRank = options.localRank, .stream = options.cudaStream},
-          {.communicator = options.ncclCommunicator, .timeout = timeout}});
+  shared = std::move(chosen);
+
+  Result<Program> program = artifact ? loadArtifact(artifact)
+                                     : failure("the artifact's path is null");
+  Result<Checkpoint> weights =
+      options.weights ? Checkpoint::open(options.weights) : Checkpoint();
+  if (weights.failed() && !program.failed())
+    program = weights.status();
+  std::scoped_lock lock(shared->turn);
+  if (!options.instance)
+    SEQPAR_TRY(shared->engine->open(getDeviceName(program)));
   SEQPAR_LET(loaded,
-             engine->load(artifact ? loadArtifact(artifact)
-                                   : failure("the artifact's path is null"),
-                          options.weights ? Checkpoint::open(options.weights)
-                                          : Checkpoint(),
-                          {timeout, options.checkInputs != 0}));
+             Context::create(shared->engine->getInstance(), std::move(program),
+                             {timeout, options.checkInputs != 0}));
+  parameters = Parameters(std::move(*weights));
   for (const EntryInfo &entry : loaded->getManifest().entries)
     signatures.push_back(describePorts(entry.arguments));
   context = std::move(loaded);
@@ -84,37 +101,61 @@ Result<size_t> SeqparModel::findEntry(const char *name) const {
   return context->getManifest().findEntry(name ? name : "");
 }
 
-Status SeqparModel::call(const char *name,
-                         std::span<const SeqparNamedTensor> arguments) {
+/// A caller may feed the last results back in, also after a refusal.
+void SeqparModel::dropResultsBut(NamedTensors arguments, NamedTensors weights) {
+  HeldTensors kept;
+  for (size_t i = 0; i < held.tensors.size(); ++i) {
+    std::span<std::byte> bytes = held.tensors[i].getBytes();
+    auto isInside = [&](const SeqparNamedTensor &given) {
+      return reinterpret_cast<uintptr_t>(given.tensor.data) -
+                 reinterpret_cast<uintptr_t>(bytes.data()) <=
+             bytes.size();
+    };
+    if (std::ranges::none_of(arguments, isInside) &&
+        std::ranges::none_of(weights, isInside))
+      continue;
+    kept.tensors.push_back(held.tensors[i]);
+    kept.memory.push_back(held.memory[i]);
+  }
+  held = std::move(kept);
+}
+
+Status SeqparModel::call(const char *name, NamedTensors arguments,
+                         std::optional<NamedTensors> weights) {
   Result<size_t> entry = findEntry(name);
   if (!context)
     return entry.status();
-  const std::vector<EntryInfo> &entries = context->getManifest().entries;
+  std::scoped_lock lock(shared->turn);
+  const Manifest &manifest = context->getManifest();
+  const std::vector<EntryInfo> &entries = manifest.entries;
   if (entry.failed()) {
     // The other ranks may be waiting in their first plan.
-    auto planned = std::ranges::find(entries, true, &EntryInfo::beginsWithPlan);
-    return planned == entries.end()
-               ? entry.status()
-               : context->call(planned - entries.begin(), entry.status())
-                     .status();
+    auto planned = std::ranges::find_if(entries, [&](const EntryInfo &info) {
+      return context->beginsByMeeting(info);
+    });
+    return planned == entries.end() ? entry.status()
+                                    : context
+                                          ->call(planned - entries.begin(),
+                                                 entry.status(), parameters)
+                                          .status();
   }
   const EntryInfo &info = entries[*entry];
-  SEQPAR_LET(
-      tensors,
-      context->call(*entry,
-                    matchArguments(info.arguments, arguments,
-                                   context->getManifest().device == "cpu")));
-  results = std::move(tensors);
-  namedResults = nameTensors(info.results, results);
+  bool isOnHost = manifest.device == "cpu";
+  Result<std::vector<Tensor>> views =
+      matchArguments(info.arguments, arguments, isOnHost);
+  Result<Checkpoint> bound =
+      readWeights(weights.value_or(NamedTensors()), isOnHost);
+  if (bound.failed())
+    views = bound.status();
+  if (!views.failed())
+    dropResultsBut(arguments, weights.value_or(NamedTensors()));
+  Parameters given(bound.failed() ? Checkpoint() : std::move(*bound));
+  SEQPAR_LET(results,
+             context->call(*entry, views, weights ? given : parameters));
+  held = std::move(results);
+  resultViews = held.tensors;
+  namedResults = nameTensors(info.results, resultViews);
   return success();
-}
-
-template <typename Body>
-static SeqparStatus record(SeqparModel *model, Body body) noexcept {
-  if (!model)
-    return SeqparFailure;
-  model->lastStatus = catchExceptions(body);
-  return model->lastStatus.failed() ? SeqparFailure : SeqparSuccess;
 }
 
 static void handOver(std::span<const SeqparNamedTensor> tensors,
@@ -136,7 +177,8 @@ const char *seqparModelGetError(const SeqparModel *model) {
 SeqparStatus seqparModelLoad(SeqparModel *model, const char *artifact,
                              const SeqparLoadOptions *options) {
   return record(model, [&] {
-    SEQPAR_LET(completed, readOptions(options));
+    constexpr size_t oldestSize = offsetof(SeqparLoadOptions, instance);
+    SEQPAR_LET(completed, readOptions(options, oldestSize));
     return model->load(artifact, completed);
   });
 }
@@ -152,19 +194,45 @@ SeqparStatus seqparModelGetArguments(SeqparModel *model, const char *entry,
   });
 }
 
-SeqparStatus seqparModelCall(SeqparModel *model, const char *entry,
-                             const SeqparNamedTensor *arguments,
-                             size_t numArguments,
-                             const SeqparNamedTensor **results,
-                             size_t *numResults) {
+static SeqparStatus call(SeqparModel *model, const char *entry,
+                         NamedTensors arguments,
+                         std::optional<NamedTensors> weights,
+                         const SeqparNamedTensor **results,
+                         size_t *numResults) {
   handOver({}, results, numResults);
   return record(model, [&] {
-    SEQPAR_TRY(model->call(entry, {arguments, arguments ? numArguments : 0}));
+    SEQPAR_TRY(model->call(entry, arguments, weights));
     handOver(model->namedResults, results, numResults);
     return success();
   });
 }
 
+static NamedTensors toSpan(const SeqparNamedTensor *tensors, size_t count) {
+  return {tensors, tensors ? count : 0};
+}
+
+SeqparStatus seqparModelCall(SeqparModel *model, const char *entry,
+                             const SeqparNamedTensor *arguments,
+                             size_t numArguments,
+                             const SeqparNamedTensor **results,
+                             size_t *numResults) {
+  return call(model, entry, toSpan(arguments, numArguments), std::nullopt,
+              results, numResults);
+}
+
+SeqparStatus seqparModelCallWithWeights(
+    SeqparModel *model, const char *entry, const SeqparNamedTensor *arguments,
+    size_t numArguments, const SeqparNamedTensor *weights, size_t numWeights,
+    const SeqparNamedTensor **results, size_t *numResults) {
+  return call(model, entry, toSpan(arguments, numArguments),
+              toSpan(weights, numWeights), results, numResults);
+}
+
 int32_t seqparModelIsReady(const SeqparModel *model) {
-  return model && model->context && !model->context->isPoisoned();
+  if (!model || !model->context)
+    return false;
+  std::scoped_lock lock(model->shared->turn);
+  Instance &instance = model->shared->engine->getInstance();
+  return !instance.isPoisoned() &&
+         !instance.getDevice().getInterruption().get().failed();
 }

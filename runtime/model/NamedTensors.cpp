@@ -27,6 +27,11 @@ static Result<Tensor> readTensor(const SeqparTensor &given, size_t rank) {
   return tensor;
 }
 
+static bool hasBadTruthValue(const Tensor &tensor) {
+  return tensor.dtype == DType::Bool && tensor.isContiguous() &&
+         !areTruthValues(tensor.getBytes());
+}
+
 Result<std::vector<Tensor>>
 runtime::matchArguments(std::span<const Port> ports,
                         std::span<const SeqparNamedTensor> given,
@@ -48,13 +53,32 @@ runtime::matchArguments(std::span<const Port> ports,
     Result<Tensor> tensor = readTensor(
         std::ranges::find_if(given, isWanted)->tensor, port.type.sizes.size());
     SEQPAR_TRY(tensor.status().within("argument '", port.name, "'"));
-    if ((isOnHost || port.isScalar) && tensor->dtype == DType::Bool &&
-        tensor->isContiguous() && !areTruthValues(tensor->getBytes()))
+    if ((isOnHost || port.isScalar) && hasBadTruthValue(*tensor))
       return failure("argument '", port.name,
                      "' is BOOL, but holds a byte other than 0 and 1");
     tensors.push_back(std::move(*tensor));
   }
   return tensors;
+}
+
+Result<Checkpoint>
+runtime::readWeights(std::span<const SeqparNamedTensor> given, bool isOnHost) {
+  std::unordered_map<std::string, Tensor> tensors;
+  for (const auto &[name, view] : given) {
+    if (!name)
+      return failure("the name of a weight is null");
+    Result<Tensor> tensor = readTensor(view, std::max<int64_t>(view.rank, 0));
+    SEQPAR_TRY(tensor.status().within("the weight '", name, "'"));
+    const char *fault = !tensor->isContiguous() ? "is not contiguous"
+                        : isOnHost && hasBadTruthValue(*tensor)
+                            ? "is BOOL, but holds a byte other than 0 and 1"
+                        : !tensors.emplace(name, *tensor).second
+                            ? "is given more than once"
+                            : nullptr;
+    if (fault)
+      return failure("the weight '", name, "' ", fault);
+  }
+  return Checkpoint(std::move(tensors));
 }
 
 std::vector<SeqparNamedTensor>

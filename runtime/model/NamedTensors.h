@@ -3,6 +3,7 @@
 #ifndef SEQPAR_RUNTIME_MODEL_NAMEDTENSORS_H
 #define SEQPAR_RUNTIME_MODEL_NAMEDTENSORS_H
 
+#include "core/io/Checkpoint.h"
 #include "core/io/Manifest.h"
 #include "seqpar-runtime/Model.h"
 
@@ -13,6 +14,10 @@ namespace seqpar::runtime {
 Result<std::vector<Tensor>>
 matchArguments(std::span<const Port> ports,
                std::span<const SeqparNamedTensor> given, bool isOnHost);
+
+/// The result points into the memory of `given`.
+Result<Checkpoint> readWeights(std::span<const SeqparNamedTensor> given,
+                               bool isOnHost);
 
 /// These point into their operands.
 std::vector<SeqparNamedTensor> describePorts(std::span<const Port> ports);

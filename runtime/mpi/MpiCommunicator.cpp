@@ -39,7 +39,7 @@ namespace {
 enum Tag : uint8_t { WordsTag, DataTag, ShiftTag, AbortTag };
 
 /// The pending messages of one call.
-struct Messages {
+struct Round {
   struct Info {
     int peer;
     /// Negative for a send.
@@ -103,15 +103,15 @@ public:
   Status finishShift() override;
 
   void abort(const std::string &reason) override;
+  Status poll() override;
 
 private:
   Status trade(const Group &group, std::span<const Transfer> transfers, Tag tag,
                Seconds timeout);
   Status post(int to, int from, const Transfer &transfer, Tag tag,
-              Messages &messages);
-  static Status collect(Messages &messages);
-  Status wait(Messages &messages, Seconds timeout);
-  Status pollForAbort();
+              Round &round);
+  static Status collect(Round &round);
+  Status wait(Round &round, Seconds timeout);
 
   MPI_Comm comm;
   size_t maxMessageBytes;
@@ -119,7 +119,7 @@ private:
   int rank = 0;
   int numRanks = 0;
   std::unique_ptr<Buffers> buffers = std::make_unique<Buffers>();
-  Messages shift;
+  Round shift;
   Status shiftStatus;
   Seconds shiftTimeout{};
   bool hasMessagesInFlight = false;
@@ -133,14 +133,14 @@ Status MpiCommunicator::trade(const Group &group,
                               Seconds timeout) {
   if (std::exchange(hasMessagesInFlight, true))
     return failure("the communicator has already failed");
-  Messages messages;
+  Round round;
   // Each rank starts with another peer.
   for (int64_t step = 1; step < group.size(); ++step) {
     int64_t place = (group.place + step) % group.size();
     int peer = group.ranks[place];
-    SEQPAR_TRY(post(peer, peer, transfers[place], tag, messages));
+    SEQPAR_TRY(post(peer, peer, transfers[place], tag, round));
   }
-  SEQPAR_TRY(wait(messages, timeout));
+  SEQPAR_TRY(wait(round, timeout));
   hasMessagesInFlight = false;
   return success();
 }
@@ -165,27 +165,27 @@ Status MpiCommunicator::finishShift() {
 /// A transfer ends with a message shorter than the limit, even if that is
 /// empty, so sides that disagree on its size always disagree on a message.
 Status MpiCommunicator::post(int to, int from, const Transfer &transfer,
-                             Tag tag, Messages &messages) {
+                             Tag tag, Round &round) {
   auto getCount = [&](size_t size, size_t offset) {
     return static_cast<int>(std::min(maxMessageBytes, size - offset));
   };
   for (size_t at = 0; at <= transfer.receive.size(); at += maxMessageBytes) {
     int count = getCount(transfer.receive.size(), at);
-    messages.infos.push_back({from, count});
+    round.infos.push_back({from, count});
     SEQPAR_TRY(
         check(MPI_Irecv(transfer.receive.data() + at, count, MPI_BYTE, from,
-                        tag, comm, &messages.requests.emplace_back())));
+                        tag, comm, &round.requests.emplace_back())));
   }
   for (size_t at = 0; at <= transfer.send.size(); at += maxMessageBytes) {
-    messages.infos.push_back({to, -1});
+    round.infos.push_back({to, -1});
     SEQPAR_TRY(check(MPI_Isend(transfer.send.data() + at,
                                getCount(transfer.send.size(), at), MPI_BYTE, to,
-                               tag, comm, &messages.requests.emplace_back())));
+                               tag, comm, &round.requests.emplace_back())));
   }
   return success();
 }
 
-static Status checkMessage(const Messages::Info &info, int code,
+static Status checkMessage(const Round::Info &info, int code,
                            const MPI_Status &status) {
   int errorClass = MPI_SUCCESS;
   MPI_Error_class(code, &errorClass);
@@ -203,36 +203,36 @@ static Status checkMessage(const Messages::Info &info, int code,
 }
 
 /// Checks the messages that have ended, without waiting for more.
-Status MpiCommunicator::collect(Messages &messages) {
-  while (messages.numDone < messages.requests.size()) {
+Status MpiCommunicator::collect(Round &round) {
+  while (round.numDone < round.requests.size()) {
     int index = MPI_UNDEFINED;
     int isDone = 0;
     MPI_Status status;
-    int code = MPI_Testany(static_cast<int>(messages.requests.size()),
-                           messages.requests.data(), &index, &isDone, &status);
+    int code = MPI_Testany(static_cast<int>(round.requests.size()),
+                           round.requests.data(), &index, &isDone, &status);
     if (index == MPI_UNDEFINED)
       return check(code);
-    SEQPAR_TRY(checkMessage(messages.infos[index], code, status));
-    ++messages.numDone;
+    SEQPAR_TRY(checkMessage(round.infos[index], code, status));
+    ++round.numDone;
   }
   return success();
 }
 
-Status MpiCommunicator::wait(Messages &messages, Seconds timeout) {
+Status MpiCommunicator::wait(Round &round, Seconds timeout) {
   Clock::time_point start = Clock::now();
-  size_t count = messages.requests.size();
+  size_t count = round.requests.size();
   while (true) {
-    SEQPAR_TRY(collect(messages));
-    if (messages.numDone == count)
+    SEQPAR_TRY(collect(round));
+    if (round.numDone == count)
       return success();
-    SEQPAR_TRY(pollForAbort());
+    SEQPAR_TRY(poll());
 
     Seconds waited = Clock::now() - start;
     if (waited > timeout || (isStopping && *isStopping)) {
       std::set<int> late;
       for (size_t i = 0; i < count; ++i)
-        if (messages.requests[i] != MPI_REQUEST_NULL)
-          late.insert(messages.infos[i].peer);
+        if (round.requests[i] != MPI_REQUEST_NULL)
+          late.insert(round.infos[i].peer);
       return failure(
           waited > timeout ? concat("timed out after ", timeout.count(), " s")
                            : "was told to stop while",
@@ -245,7 +245,7 @@ Status MpiCommunicator::wait(Messages &messages, Seconds timeout) {
 /// Short enough that every transport sends it without waiting for the receiver.
 static constexpr size_t maxAbortBytes = 2000;
 
-Status MpiCommunicator::pollForAbort() {
+Status MpiCommunicator::poll() {
   int hasArrived = 0;
   MPI_Status status;
   SEQPAR_TRY(

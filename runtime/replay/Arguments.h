@@ -8,12 +8,6 @@
 
 namespace seqpar::runtime {
 
-/// Views, and the memory behind them.
-struct HeldTensors {
-  std::vector<Tensor> tensors;
-  std::vector<Memory> memory;
-};
-
 /// Reads the arguments of `entry`, converts those that lose nothing by it, and
 /// puts each where `Context::call` takes it. `file` must outlive them.
 Result<HeldTensors> loadArguments(Device &device, const EntryInfo &entry,

@@ -6,7 +6,9 @@
 
 #include "Support.h"
 #include "ThreadRanks.h"
-#include "cpu/CpuDevice.h"
+#include "core/program/PlainCalls.h"
+
+#include <thread>
 
 using namespace seqpar::runtime;
 using testing::ElementsAre;
@@ -63,8 +65,9 @@ static Result<std::vector<double>> call(Context &context, size_t entry,
                                         Shape values) {
   auto argument =
       Tensor::contiguous(values.data(), DType::I64, {std::ssize(values)});
-  SEQPAR_LET(results, context.call(entry, std::vector{argument}));
-  return getAll(results.front());
+  Parameters none;
+  SEQPAR_LET(results, context.call(entry, std::vector{argument}, none));
+  return getAll(results.tensors.front());
 }
 
 static void expectThatNextForwardWorks(Context &context, int rank) {
@@ -123,25 +126,149 @@ TEST(Context, FailureAfterThePlanPoisonsEveryRank) {
   runOnContexts(makeProgram(), [](Context &context, int) {
     Status status = call(context, 1, {1, 1, 1}).status();
     EXPECT_THAT(status, FailsWith("the check: rank 3 is unwell"));
-    EXPECT_TRUE(context.isPoisoned());
     EXPECT_THAT(call(context, 0, {1, 1, 1}), FailsWith("an earlier forward"));
     EXPECT_EQ(context.getTraffic().lengths, 0);
   });
 }
 
+static Result<std::unique_ptr<Context>>
+load(Instance &instance, Result<Program> program, std::string model = {}) {
+  return Context::create(instance, std::move(program),
+                         {.timeout = Seconds(60), .model = std::move(model)});
+}
+
 TEST(Context, RanksMustLoadOneProgram) {
-  runOnRanks(4, [](Communicator &ranks) {
+  runOnInstances(4, [](Instance &instance) {
     Program program = makeProgram();
-    program.manifest.fingerprint = ranks.getRank() == 0 ? "aa" : "bb";
-    CpuDevice device(1);
-    EXPECT_THAT(Context::create(program, {}, ranks, device, {Seconds(60)}),
-                FailsWith("different programs"));
+    program.manifest.fingerprint = instance.getRank() == 0 ? "aa" : "bb";
+    EXPECT_THAT(load(instance, program),
+                FailsWith("loaded different programs"));
+    EXPECT_THAT(load(instance, instance.getRank() == 2 ? failure("no file")
+                                                       : Result(program)),
+                FailsWith("rank 2: no file"));
+    expectThatNextForwardWorks(**load(instance, makeProgram()),
+                               instance.getRank());
   });
 }
 
 TEST(Context, MeshMustHaveTheLaunchedSize) {
-  SoloCommunicator solo;
-  CpuDevice device(1);
-  EXPECT_THAT(Context::create(makeProgram(), {}, solo, device, {Seconds(60)}),
-              FailsWith("has size 4, but the number of launched ranks is 1"));
+  runOnInstances(1, [](Instance &instance) {
+    EXPECT_THAT(load(instance, makeProgram()),
+                FailsWith("has size 4, but the number of launched ranks is 1"));
+  });
+}
+
+TEST(Instance, RanksThatCallTwinsGetOneVerdict) {
+  runOnInstances(4, [](Instance &instance) {
+    auto first = load(instance, makeProgram());
+    auto second = load(instance, makeProgram());
+    int rank = instance.getRank();
+    EXPECT_EQ(
+        call(rank == 1 ? **second : **first, 0, {1, 1, 1}).status().message(),
+        "the ranks called different models: model 1 on ranks 0, 2, 3; "
+        "model 2 on rank 1");
+    EXPECT_FALSE(instance.didProgramsDiffer());
+    expectThatNextForwardWorks(**second, rank);
+  });
+}
+
+TEST(Instance, ProgramsWithPlansOfOtherSizesMeet) {
+  runOnInstances(4, [](Instance &instance) {
+    Program wide = makeProgram();
+    wide.manifest.fingerprint = "wide";
+    wide.manifest.firstPlanItems = 40;
+    auto first = load(instance, makeProgram(), "the model");
+    auto second = load(instance, wide, "the model");
+    int rank = instance.getRank();
+    EXPECT_THAT(call(rank == 1 ? **second : **first, 0, {1, 1, 1}),
+                FailsWith("the ranks called different programs"));
+    EXPECT_TRUE(instance.didProgramsDiffer());
+    expectThatNextForwardWorks(**first, rank);
+  });
+}
+
+TEST(Instance, CallsMeetLoadsAndPlainPlans) {
+  runOnInstances(4, [](Instance &instance) {
+    auto context = load(instance, makeProgram());
+    Result<PlainCalls> plain = PlainCalls::create(instance, 2, 2, Seconds(60));
+    int rank = instance.getRank();
+    EXPECT_THAT(
+        rank == 0 ? load(instance, makeProgram()).status()
+                  : call(**context, 0, {1, 1, 1}).status(),
+        FailsWith("out of step: loaded model 3 on rank 0; called model 1"));
+    EXPECT_THAT(rank == 0 ? plain->plan({1, 1}).status()
+                          : call(**context, 0, {1, 1, 1}).status(),
+                FailsWith("different models: plain calls on the mesh"));
+    expectThatNextForwardWorks(**context, rank);
+  });
+}
+
+static SeqparStatus gatherWithoutPlan(SeqparForward *forward,
+                                      const SeqparTensor *) {
+  SeqparLengths unused = nullptr;
+  return seqparGatherLengths(forward, "the gather", wholeMesh, 0, &unused);
+}
+
+TEST(Instance, TwinsWithoutPlansMeetToo) {
+  runOnInstances(4, [](Instance &instance) {
+    Program program = makeProgram();
+    program.manifest.entries[0].beginsWithPlan = false;
+    program.entries[0] = gatherWithoutPlan;
+    auto first = load(instance, program);
+    auto second = load(instance, program);
+    EXPECT_THAT(
+        call(instance.getRank() == 1 ? **second : **first, 0, {1, 1, 1}),
+        FailsWith("different models"));
+  });
+}
+
+TEST(Instance, FailureOfOneProgramEndsAll) {
+  runOnInstances(4, [](Instance &instance) {
+    auto first = load(instance, makeProgram());
+    auto second = load(instance, makeProgram());
+    EXPECT_THAT(call(**first, 1, {1, 1, 1}), FailsWith("rank 3 is unwell"));
+    EXPECT_TRUE(instance.isPoisoned());
+    EXPECT_THAT(call(**second, 0, {1, 1, 1}), FailsWith("beyond recovery"));
+  });
+}
+
+/// Rank 3 fails after the plan, while the others compute without end.
+static SeqparStatus computeUntilStopped(SeqparForward *forward,
+                                        const SeqparTensor *) {
+  if (seqparPlan(forward, "the plan", wholeMesh, 1, 0, nullptr, nullptr))
+    return SeqparFailure;
+  if (seqparGroupRank(forward, wholeMesh) == 3)
+    return seqparFail(forward, "the check", "it is unwell", 0, nullptr);
+  SeqparKernel rest = [](SeqparForward *, int64_t, int64_t,
+                         const void *) -> SeqparStatus {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    return SeqparSuccess;
+  };
+  for (int i = 0; i < 60000; ++i)
+    if (seqparRunKernel(forward, "a kernel", rest, 1, 1, nullptr))
+      return SeqparFailure;
+  return seqparFail(forward, "the end", "no one stopped it", 0, nullptr);
+}
+
+TEST(Instance, RankThatComputesHearsOfAFailure) {
+  Program program = makeProgram();
+  program.entries[0] = computeUntilStopped;
+  runOnContexts(program, [](Context &context, int) {
+    EXPECT_THAT(call(context, 0, {1, 1, 1}), FailsWith("it is unwell"));
+  });
+}
+
+TEST(Instance, ResultsBelongToTheCaller) {
+  runOnContexts(makeProgram(), [](Context &context, int) {
+    Parameters none;
+    std::vector<HeldTensors> results;
+    for (int64_t rows : {1, 2, 3}) {
+      Shape values{rows, 0, 0};
+      std::vector arguments{Tensor::contiguous(values.data(), DType::I64, {3})};
+      results.push_back(*context.call(0, arguments, none));
+    }
+    for (int rows : {1, 2, 3})
+      EXPECT_THAT(getAll(results[rows - 1].tensors[0]),
+                  ElementsAre(rows, rows));
+  });
 }

@@ -22,15 +22,22 @@ protected:
   /// What the pool has taken from the system and not given back.
   static inline std::set<void *> blocks;
 
-  std::unique_ptr<MemoryPool> pool = std::make_unique<MemoryPool>(
-      [](size_t bytes) {
-        return bytes > 1 << 20 ? nullptr
-                               : *blocks.insert(std::malloc(bytes)).first;
-      },
-      [](void *block) {
-        blocks.erase(block);
-        std::free(block);
-      });
+  static Memory take(size_t bytes) {
+    if (bytes > 1 << 20)
+      return nullptr;
+    void *block = *blocks.insert(std::aligned_alloc(64, bytes)).first;
+    return {static_cast<std::byte *>(block), [](void *data) {
+              blocks.erase(data);
+              std::free(data);
+            }};
+  }
+
+  Memory share(void *data, size_t bytes) {
+    return pool->share({static_cast<std::byte *>(data), bytes});
+  }
+
+  std::unique_ptr<MemoryPool> pool =
+      std::make_unique<MemoryPool>(Allocator{take});
 };
 } // namespace
 
@@ -46,10 +53,44 @@ TEST_F(MemoryPoolTest, ReleasedBlockIsReused) {
 
 TEST_F(MemoryPoolTest, FollowsTheSizeOfRecentForwards) {
   for (int64_t bytes = 100; bytes < 1 << 19; bytes *= 3) {
-    pool->recycle();
+    pool->beginForward();
     allocate(bytes);
     EXPECT_LE(blocks.size(), 2U);
   }
+}
+
+TEST_F(MemoryPoolTest, KeepsTheBlocksOfUsersThatTakeTurns) {
+  std::set<void *> seen;
+  for (int64_t bytes : {100, 10000, 100, 10000}) {
+    pool->beginForward(2);
+    seen.insert(allocate(bytes));
+    EXPECT_EQ(blocks, seen);
+  }
+  EXPECT_EQ(seen.size(), 2U);
+}
+
+TEST_F(MemoryPoolTest, SharedBlockIsReusedOnlyOnceItIsDropped) {
+  void *data = allocate(1000);
+  EXPECT_EQ(share(data, 10), nullptr);
+  Memory result = share(data, 1000);
+  EXPECT_EQ(result.get(), data);
+  EXPECT_EQ(share(data, 1000), nullptr);
+  pool->beginForward();
+  EXPECT_NE(allocate(1000), data);
+  result.reset();
+  pool->beginForward(2);
+  EXPECT_THAT((std::array{allocate(1000), allocate(1000)}),
+              testing::Contains(data));
+}
+
+TEST_F(MemoryPoolTest, CachingCallerGetsAllButTheResultsBack) {
+  pool->setAllocator({take, Allocator::Owner::CachingCaller});
+  allocate(100);
+  Memory result = share(allocate(100), 100);
+  pool->endForward();
+  EXPECT_THAT(blocks, testing::ElementsAre(result.get()));
+  result.reset();
+  EXPECT_THAT(blocks, testing::IsEmpty());
 }
 
 TEST_F(MemoryPoolTest, FreesWhatWasNeverReleased) {
@@ -90,10 +131,10 @@ TEST_F(MemoryPoolTest, RepeatedForwardGetsTheSameBlocks) {
   // Each begins with the blocks that another has left.
   for (unsigned seed = 1; seed < 20; ++seed) {
     runForward(seed);
-    pool->recycle();
+    pool->beginForward();
     std::set<void *> first = blocks;
     runForward(seed);
     EXPECT_EQ(blocks, first);
-    pool->recycle();
+    pool->beginForward();
   }
 }

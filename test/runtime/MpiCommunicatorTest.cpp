@@ -151,22 +151,23 @@ static SeqparStatus gatherHeads(SeqparForward *forward, const SeqparTensor *) {
 }
 
 TEST_F(MpiTest, ProgramsWithOtherHeadCountsDoNotAffectEachOther) {
-  auto load = [](SeqparEntry entry, Communicator &communicator,
-                 Device &device) {
+  CpuDevice device(1);
+  Instance instance(*ranks, device);
+  auto load = [&](SeqparEntry entry) {
     Program program;
     program.manifest.device = "cpu";
     program.manifest.mesh = {{{"ulysses", 3}}};
     program.manifest.entries = {{"forward", "", {}, {}, true, true}};
+    program.manifest.firstPlanItems = 1;
     program.entries = {entry};
-    return Context::create(program, {}, communicator, device, {patience});
+    return Context::create(instance, program, {patience});
   };
-  auto otherRanks = createMpiCommunicator(MPI_COMM_WORLD, patience);
-  CpuDevice device(1);
-  CpuDevice otherDevice(1);
-  auto large = load(gatherHeads<14>, *ranks, device);
-  auto small = load(gatherHeads<2>, **otherRanks, otherDevice);
+  auto large = load(gatherHeads<14>);
+  auto small = load(gatherHeads<2>);
   auto run = [](Context &context) {
-    return getAll(context.call(0, std::vector<Tensor>())->front());
+    Parameters none;
+    return getAll(
+        context.call(0, std::vector<Tensor>(), none)->tensors.front());
   };
   for (int turn = 0; turn < 2; ++turn) {
     EXPECT_THAT(run(**large), testing::ElementsAre(5, 5, 4));

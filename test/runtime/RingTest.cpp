@@ -161,13 +161,10 @@ public:
 
 static std::vector<std::string> recordCalls(const Attention &whole,
                                             const Shape &rows) {
-  Program program;
-  program.manifest.device = "cpu";
-  program.manifest.mesh = {{{"ring", 3}}};
   Recorder recorder;
   CpuDevice device(1);
-  auto context = Context::create(program, {}, recorder, device, {Seconds(1)});
-  Forward forward(**context, 0);
+  Instance instance(recorder, device);
+  Forward forward(instance, {}, {Seconds(1)});
   EXPECT_THAT(attendAsMember(forward, forward.getGroup(0x1), whole, rows, rows),
               Succeeds());
   return recorder.calls;

@@ -7,7 +7,7 @@ using namespace seqpar::runtime;
 using testing::ElementsAre;
 
 TEST(StoredArtifacts, AttendWithoutMasks) {
-  runOnGroup(1, [](Forward &forward, const Group &) {
+  runOnGroup(1, [](ProgramForward &forward, const Group &) {
     OwnedTensor zeros(DType::F32, {1, 2, 1, 1},
                       [](const Shape &) { return 0; });
     OwnedTensor values(DType::F32, zeros.sizes,
@@ -23,7 +23,7 @@ TEST(StoredArtifacts, AttendWithoutMasks) {
 }
 
 TEST(StoredArtifacts, RunKernelsWithoutASite) {
-  runOnGroup(1, [](Forward &forward, const Group &) {
+  runOnGroup(1, [](ProgramForward &forward, const Group &) {
     std::vector<int> marks(3);
     int *captures = marks.data();
     SeqparKernel mark = [](SeqparForward *, int64_t begin, int64_t end,

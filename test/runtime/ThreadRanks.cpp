@@ -33,6 +33,11 @@ public:
     mail.hasChanged.notify_all();
   }
 
+  Status poll() override {
+    std::scoped_lock lock(mail.mutex);
+    return mail.abortReason ? failure(*mail.abortReason) : success();
+  }
+
 private:
   static std::span<std::byte> toWritable(std::span<const std::byte> bytes) {
     return {const_cast<std::byte *>(bytes.data()), bytes.size()};
@@ -97,24 +102,29 @@ void runtime::runOnRanks(int count,
     });
 }
 
+void runtime::runOnInstances(int count,
+                             const std::function<void(Instance &)> &body) {
+  runOnRanks(count, [&](Communicator &ranks) {
+    CpuDevice device(1);
+    device.poisonMemory();
+    Instance instance(ranks, device);
+    body(instance);
+  });
+}
+
 void runtime::runOnContexts(
     const Program &program,
     const std::function<void(Context &, int rank)> &body) {
-  runOnRanks(program.manifest.mesh.getNumRanks(), [&](Communicator &ranks) {
-    CpuDevice device(1);
-    device.poisonMemory();
-    auto context = Context::create(program, {}, ranks, device, {Seconds(60)});
+  runOnInstances(program.manifest.mesh.getNumRanks(), [&](Instance &instance) {
+    auto context = Context::create(instance, program, {Seconds(60)});
     ASSERT_THAT(context, Succeeds());
-    body(**context, ranks.getRank());
+    body(**context, instance.getRank());
   });
 }
 
 void runtime::runOnGroup(int size, const RankBody &body) {
-  Program program;
-  program.manifest.device = "cpu";
-  program.manifest.mesh = {{{"ranks", size}}};
-  runOnContexts(program, [&](Context &context, int) {
-    Forward forward(context, 0);
-    body(forward, context.getGroup(0x1));
+  runOnInstances(size, [&](Instance &instance) {
+    ProgramForward forward(instance, {}, {Seconds(60)});
+    body(forward, forward.getWorld());
   });
 }

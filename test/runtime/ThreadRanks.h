@@ -3,7 +3,7 @@
 #ifndef SEQPAR_TEST_RUNTIME_THREADRANKS_H
 #define SEQPAR_TEST_RUNTIME_THREADRANKS_H
 
-#include "core/instance/Forward.h"
+#include "core/program/Context.h"
 
 namespace seqpar::runtime {
 
@@ -11,11 +11,14 @@ namespace seqpar::runtime {
 /// messages of another size than the receiver expects.
 void runOnRanks(int count, const std::function<void(Communicator &)> &body);
 
-/// Runs `body` on each rank of the program's mesh, with a CPU device.
+/// Runs `body` on `count` ranks, each with a CPU device.
+void runOnInstances(int count, const std::function<void(Instance &)> &body);
+
+/// Runs `body` on each rank of the program's mesh.
 void runOnContexts(const Program &program,
                    const std::function<void(Context &, int rank)> &body);
 
-using RankBody = std::function<void(Forward &, const Group &)>;
+using RankBody = std::function<void(ProgramForward &, const Group &)>;
 
 /// Runs `body` inside a forward, on each rank of a mesh of one axis.
 void runOnGroup(int size, const RankBody &body);

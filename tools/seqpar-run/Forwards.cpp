@@ -65,6 +65,7 @@ private:
   Progress progress;
   Trace trace;
   std::unique_ptr<Context> context;
+  Parameters parameters;
   size_t entry = 0;
   /// Whether any rank is past recovery.
   bool isAbandoned = false;
@@ -76,7 +77,7 @@ private:
 Status Runner::agree(const Status &own) {
   if (isAlone)
     return own;
-  isAbandoned |= context && context->isPoisoned();
+  isAbandoned |= engine.isPoisoned();
   // A rank that cannot go on does not wait long for one that is stuck or busy.
   constexpr double graceSeconds = 3;
   Seconds timeout(isAbandoned ? std::min(options.timeout, graceSeconds)
@@ -109,14 +110,21 @@ Status Runner::load(Result<Program> program) {
   Result<size_t> found = program.failed()
                              ? program.status()
                              : program->manifest.findEntry(options.entry);
+  Result<Checkpoint> weights = options.weights.empty()
+                                   ? Checkpoint()
+                                   : Checkpoint::open(options.weights);
+  if (found.failed() || weights.failed())
+    program = found.failed() ? found.status() : weights.status();
+  Status opened = engine.open(getDeviceName(program));
   Result<std::unique_ptr<Context>> loaded =
-      engine.load(found.failed() ? found.status() : std::move(program),
-                  options.weights.empty() ? Checkpoint()
-                                          : Checkpoint::open(options.weights),
-                  {Seconds(options.timeout), options.checkInputs,
-                   options.trace.empty() ? nullptr : &trace});
+      opened.failed()
+          ? opened
+          : Context::create(engine.getInstance(), std::move(program),
+                            {Seconds(options.timeout), options.checkInputs,
+                             options.trace.empty() ? nullptr : &trace});
   if (!loaded.failed()) {
     context = std::move(*loaded);
+    parameters = Parameters(std::move(*weights));
     entry = *found;
   }
   Status status = agree(loaded.status());
@@ -131,7 +139,7 @@ Status Runner::handleResults(size_t number,
   };
   if (!isOurs(options.outputs) && !isOurs(options.expected))
     return success();
-  SEQPAR_LET(onHost, downloadAll(engine.getDevice(), tensors));
+  SEQPAR_LET(onHost, downloadAll(engine.getInstance().getDevice(), tensors));
   std::vector<NamedTensor> results;
   results.reserve(tensors.size());
   for (const Port &port : getEntry().results)
@@ -149,24 +157,27 @@ Status Runner::runForward(size_t number, CallRecord &record) {
   Result<SafetensorsFile> input =
       SafetensorsFile::open(forRank(options.inputs[number], rank));
   Result<HeldTensors> held =
-      input.failed() ? input.status()
-                     : loadArguments(engine.getDevice(), getEntry(), *input);
+      input.failed()
+          ? input.status()
+          : loadArguments(engine.getInstance().getDevice(), getEntry(), *input);
   auto arguments = held.failed() ? held.status() : Result(held->tensors);
-  Result<std::vector<Tensor>> results = std::vector<Tensor>();
+  Result<HeldTensors> results = HeldTensors();
   for (int i = 0; i < options.repeat && !results.failed(); ++i) {
     progress.show(concat(
         "seqpar-run: forward ", number + 1, " of ", options.inputs.size(),
         options.repeat == 1 ? ""
                             : concat(", run ", i + 1, " of ", options.repeat)));
     auto start = std::chrono::steady_clock::now();
-    results = context->call(entry, arguments);
+    // So that the pool has their memory again.
+    results = HeldTensors();
+    results = context->call(entry, arguments, parameters);
     record.seconds.push_back(
         Seconds(std::chrono::steady_clock::now() - start).count());
   }
   progress.hide();
   record.traffic = context->getTraffic();
   SEQPAR_TRY(agree(results.status()));
-  return agree(handleResults(number, *results));
+  return agree(handleResults(number, results->tensors));
 }
 
 /// Without "{rank}" in the name, the first rank writes the events of all that
@@ -214,6 +225,12 @@ Outcome Runner::run(Result<Program> program) {
     hasFailed |= status.failed();
     if (status.failed())
       printError(status.message());
+  }
+  if (!isAbandoned && context) {
+    Status closed = engine.getInstance().close(Seconds(options.timeout));
+    hasFailed |= closed.failed();
+    if (closed.failed())
+      printError(closed.message());
   }
   if (!isAbandoned)
     return hasFailed ? Outcome::Failure : Outcome::Success;

@@ -8,22 +8,12 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 
+from seqpar import _native
+from seqpar._dtypes import DTYPES
 from seqpar._errors import Error
 from seqpar._importer.examples import EXAMPLES
 from seqpar._importer.export import export, name_arguments
 from seqpar._importer.module import write_module
-
-DTYPES = {
-    "F64": torch.float64,
-    "F32": torch.float32,
-    "F16": torch.float16,
-    "BF16": torch.bfloat16,
-    "I64": torch.int64,
-    "I32": torch.int32,
-    "I16": torch.int16,
-    "I8": torch.int8,
-    "BOOL": torch.bool,
-}
 
 
 def explain(path: Path, error: Exception) -> Error:
@@ -31,12 +21,6 @@ def explain(path: Path, error: Exception) -> Error:
         if file.read(23) == b"version https://git-lfs":
             return Error(f"'{path}' is a Git LFS pointer; run 'git lfs pull'")
     return Error(f"cannot read '{path}': {error}")
-
-
-def locate_shard(index: Path, name: str) -> Path:
-    if Path(name).is_absolute() or ".." in Path(name).parts:
-        raise Error(f"in the index '{index}': the shard '{name}' leaves its folder")
-    return index.parent / name
 
 
 def read_json(path: Path) -> Any:
@@ -66,24 +50,14 @@ def read_header(path: Path) -> dict[str, torch.Tensor]:
 
 
 def read_checkpoint(folder: Path) -> dict[str, torch.Tensor]:
-    """Picks the files as seqpar-run does."""
-    for pattern in ("[!.]*.safetensors.index.json", "[!.]*.safetensors"):
-        files = sorted(folder.glob(pattern))
-        if len(files) > 1:
-            names = ", ".join(it.name for it in files)
-            raise Error(f"'{folder}' holds several checkpoints: {names}")
-        if files and pattern.endswith(".json"):
-            try:
-                shards = set(map(str, read_json(files[0])["weight_map"].values()))
-            except (AttributeError, KeyError, TypeError):
-                shards = set()
-            if not shards:
-                raise Error(f"'{files[0]}' has no 'weight_map'")
-            files = [locate_shard(files[0], it) for it in sorted(shards)]
-        if files:
-            return {
-                name: it for file in files for name, it in read_header(file).items()
-            }
+    if any(folder.glob("[!.]*.safetensors")) or any(
+        folder.glob("[!.]*.safetensors.index.json")
+    ):
+        files = _native.find_checkpoint_files(folder)
+        shards = [it for it in files if it.suffix != ".json"]
+        if not shards:
+            raise Error(f"'{files[0]}' names no shard")
+        return {name: it for file in shards for name, it in read_header(file).items()}
     if others := [*folder.glob("*.bin"), *folder.glob("*.gguf")]:
         raise Error(f"'{others[0]}' is not supported; convert it to safetensors")
     return {}

@@ -8,19 +8,10 @@ from typing import Any
 
 import torch
 
+from seqpar._dtypes import DTYPES
 from seqpar._errors import UnsupportedError
 
-TYPES = {
-    torch.bool: "i1",
-    torch.int8: "i8",
-    torch.int16: "i16",
-    torch.int32: "i32",
-    torch.int64: "i64",
-    torch.float16: "f16",
-    torch.bfloat16: "bf16",
-    torch.float32: "f32",
-    torch.float64: "f64",
-}
+TYPES = {it: "i1" if name == "BOOL" else name.lower() for name, it in DTYPES.items()}
 
 # For floats, and for integers.
 ARITHMETIC = {

@@ -17,8 +17,10 @@ static int64_t countElements(const Bundle &bundle) {
 /// Returns views like `bundle`, which is not empty, of a message at `data`.
 static Bundle viewMessage(const Bundle &bundle, std::byte *data) {
   int64_t rows = bundle.front().sizes.front();
-  bool takeTurns = std::ranges::all_of(
-      bundle, [&](const Tensor &it) { return it.sizes.front() == rows; });
+  bool takeTurns =
+      rows != 0 && std::ranges::all_of(bundle, [&](const Tensor &it) {
+        return it.sizes.front() == rows;
+      });
   Bundle views;
   for (const Tensor &tensor : bundle) {
     Tensor &view = views.emplace_back(
@@ -28,6 +30,12 @@ static Bundle viewMessage(const Bundle &bundle, std::byte *data) {
     data += tensor.getNumBytes() / (takeTurns ? rows : 1);
   }
   return views;
+}
+
+Result<Bundle> runtime::allocateMessage(Scratch &scratch, const Bundle &like) {
+  SEQPAR_LET(memory,
+             scratch.allocate(like.front().dtype, {countElements(like)}));
+  return viewMessage(like, memory.data);
 }
 
 static bool isSameMemory(const Tensor &a, const Tensor &b) {
@@ -53,8 +61,8 @@ static Result<Message> placeMessage(Scratch &scratch, const Bundle &bundle) {
   auto size = static_cast<size_t>(count * getByteWidth(first.dtype));
   if (std::ranges::equal(bundle, viewMessage(bundle, first.data), isSameMemory))
     return Message{{first.data, size}, {}};
-  SEQPAR_LET(memory, scratch.allocate(first.dtype, {count}));
-  return Message{memory.getBytes(), viewMessage(bundle, memory.data)};
+  SEQPAR_LET(standIns, allocateMessage(scratch, bundle));
+  return Message{{standIns.front().data, size}, standIns};
 }
 
 static Status copyAll(Device &device, const Bundle &sources,

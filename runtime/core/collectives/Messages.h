@@ -12,6 +12,10 @@ namespace seqpar::runtime {
 using Bundle = absl::InlinedVector<Tensor, 3>;
 using Bundles = absl::InlinedVector<Bundle, 2>;
 
+/// Returns views with the dtype and sizes of `like`, which is not empty, that
+/// lie as their message.
+Result<Bundle> allocateMessage(Scratch &scratch, const Bundle &like);
+
 /// Sends `sends[i]` to member i, whose message fills `receives[i]`. A single
 /// bundle is sent to all. Only bundles that do not lie in memory as their
 /// message go through scratch memory.

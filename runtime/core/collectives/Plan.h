@@ -7,15 +7,15 @@
 
 namespace seqpar::runtime {
 
-/// Gathers `items` over `axes`, and returns this rank's list for each length
-/// among them. Every rank judges the groups of all, and so gets one verdict.
+/// Gathers `items` over `axes`, or over all ranks if it is the first, and
+/// returns this rank's list for each length among them. Every rank judges the
+/// groups of all, and so gets one verdict.
 Result<std::vector<SeqparLengths>>
 makePlan(Forward &forward, SeqparGroup axes, bool isFirst,
          std::span<const SeqparPlanItem> items);
 
-/// Joins the first plan of the other ranks, to say that this one cannot run the
-/// forward because of `reason`. Returns the common verdict.
-Status refuseFirstPlan(Forward &forward, const Status &reason);
+/// The words of a plan with so many items.
+size_t countPlanWords(size_t items);
 
 /// Fails unless all `values`, one for each member of `group`, are equal. `kind`
 /// is that of a plan's item.

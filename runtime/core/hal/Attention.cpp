@@ -19,7 +19,7 @@ Result<int64_t> runtime::countHeadsPerKey(int64_t queryHeads,
   return queryHeads / keyHeads;
 }
 
-static Status checkShapes(const Attention &attention) {
+Status runtime::checkShapes(const Attention &attention) {
   const Shape &query = attention.query.sizes;
   const Shape &key = attention.key.sizes;
   const Shape &value = attention.value.sizes;

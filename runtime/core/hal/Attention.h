@@ -88,6 +88,9 @@ constexpr const char *badNextOffset =
 constexpr const char *badLastOffset = SEQPAR_OFFSETS_RULE "they end at {}";
 #undef SEQPAR_OFFSETS_RULE
 
+/// Fails unless the sizes of the operands fit each other, their heads aside.
+Status checkShapes(const Attention &attention);
+
 /// Checks all of `attention` but the ratio of its heads, for a sequence with so
 /// many queries and keys in all, and makes its documents contiguous.
 Status prepare(Device &device, Scratch &scratch, Attention &attention,

@@ -63,6 +63,17 @@ public:
 
   /// Gives up for good, and tells the other ranks why if the transport can.
   virtual void abort(const std::string &reason) = 0;
+
+  /// After `abort`, whether the buffers of a failed call may be freed.
+  virtual bool isQuiet() const { return false; }
+
+  /// Fails, without waiting, if another rank has given up or this one is told
+  /// to stop.
+  virtual Status poll() { return success(); }
+
+  /// All ranks may call this together, as their last call. It may wait for the
+  /// others, which a destructor never does for long.
+  virtual Status close(Seconds timeout) { return success(); }
 };
 
 /// The communicator of a mesh of one rank.

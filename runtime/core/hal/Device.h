@@ -4,8 +4,8 @@
 #define SEQPAR_RUNTIME_CORE_HAL_DEVICE_H
 
 #include "core/hal/Attention.h"
+#include "core/hal/Interruption.h"
 #include "core/hal/MemoryPool.h"
-#include "core/io/Artifact.h"
 
 #include <absl/functional/function_ref.h>
 #include <functional>
@@ -40,8 +40,18 @@ struct Product {
   std::optional<Tensor> bias = std::nullopt;
 };
 
-/// Keeps memory alive. It must not outlive its device.
-using Memory = std::shared_ptr<std::byte>;
+/// The kernels of one program, on a GPU. They must not outlive their device.
+class Kernels {
+public:
+  virtual ~Kernels() = default;
+
+  /// As `seqparLaunch`.
+  virtual Status launch(const char *kernel, int64_t blocks, int64_t threads,
+                        void **arguments) = 0;
+};
+
+/// While it lives, a device is that of the calling thread.
+using Activation = std::shared_ptr<void>;
 
 /// The caller has checked that the shapes of all operands fit, and outputs
 /// overlap no input. Work may only be enqueued, and its failure then shows at a
@@ -53,11 +63,17 @@ public:
   /// As in a manifest: "cpu" or "cuda".
   virtual std::string_view getName() const = 0;
 
-  /// Makes this the device of the calling thread.
-  virtual Status activate() { return success(); }
+  /// Later work sees all that the caller has enqueued so far.
+  virtual Result<Activation> activate() { return Activation(); }
 
-  /// Takes in the kernels that `program` has for this device.
-  virtual Status loadKernels(const Program &program) { return success(); }
+  /// Takes in the best of a program's `images`, of which there is one for each
+  /// of `architectures`. Returns null if there are none. They must outlive the
+  /// result.
+  virtual Result<std::unique_ptr<Kernels>>
+  loadKernels(std::span<const std::string> architectures,
+              std::span<const void *const> images) {
+    return std::unique_ptr<Kernels>();
+  }
 
   virtual MemoryPool &getMemory() = 0;
 
@@ -70,8 +86,17 @@ public:
   /// Writes up to 8 bytes from the host, in order with other work.
   virtual Status store(std::span<const std::byte> value, void *target) = 0;
 
+  /// Whether work is only enqueued.
+  virtual bool isAsynchronous() const { return false; }
+
   /// Waits for all work so far.
   virtual Status synchronize() { return success(); }
+
+  /// After a failure, gives the work that is left a moment to end.
+  virtual void settle() {}
+
+  /// Fails the waits of this device, and the forward that it is in.
+  Interruption &getInterruption() { return interruption; }
 
   /// Makes all memory from the pool start as NaN, in any float type.
   virtual void poisonMemory() = 0;
@@ -101,11 +126,7 @@ public:
   virtual void parallelFor(int64_t count, int64_t cost,
                            absl::FunctionRef<void(int64_t, int64_t)> body) = 0;
 
-  /// As `seqparLaunch` and `seqparGetFault`, which only GPUs have.
-  virtual Status launch(const char *kernel, int64_t blocks, int64_t threads,
-                        void **arguments) {
-    return failure("the device ", getName(), " cannot run the kernel ", kernel);
-  }
+  /// As `seqparGetFault`, which only GPUs have.
   virtual SeqparFault *getFault() { return nullptr; }
 
   /// Names the op whose work is being enqueued, for errors that show later.
@@ -114,6 +135,7 @@ public:
 
 private:
   SeqparSite site = nullptr;
+  Interruption interruption;
 };
 
 /// Returns a view of contiguous `tensor` in the memory of `copy`.

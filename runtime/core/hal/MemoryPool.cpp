@@ -4,21 +4,28 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
+#include <mutex>
 
 using namespace seqpar::runtime;
+
+static constexpr size_t cacheLine = 64;
 
 /// Rounds up by at most an eighth, so that near sizes share blocks. The result
 /// is a multiple of a cache line, and never zero: buffer ownership in compiled
 /// code tells buffers apart by their addresses.
 static size_t getBlockSize(size_t bytes) {
-  constexpr size_t cacheLine = 64;
   size_t step = std::max(cacheLine, std::bit_floor(bytes) / 8);
   return std::max(step, (bytes + step - 1) / step * step);
 }
 
-MemoryPool::~MemoryPool() {
-  for (auto &[data, block] : blocks)
-    freeBlock(data);
+Allocator seqpar::runtime::getHostAllocator() {
+  return {[](size_t bytes) {
+    void *data = nullptr;
+    return posix_memalign(&data, cacheLine, bytes) == 0
+               ? Memory(static_cast<std::byte *>(data), std::free)
+               : nullptr;
+  }};
 }
 
 /// Blocks that this forward has not used are the last resort, and come in the
@@ -29,7 +36,7 @@ MemoryPool::Block *MemoryPool::takeIdleBlock(size_t size) {
   auto chosen = idleBlocks.end();
   for (auto it = std::ranges::lower_bound(idleBlocks, size, {}, &Block::size);
        it != idleBlocks.end() && (*it)->size <= largest; ++it) {
-    if ((*it)->wasUsed) {
+    if ((*it)->lastForward == forward) {
       chosen = it;
       break;
     }
@@ -52,22 +59,26 @@ Result<void *> MemoryPool::allocate(std::span<const int64_t> sizes,
       hasExactSizes ? std::max<size_t>(*bytes, 1) : getBlockSize(*bytes);
   Block *block = takeIdleBlock(size);
   if (!block) {
-    void *data = allocateBlock(size);
-    if (!data) {
-      freeIdleBlocks(/*evenIfUsed=*/true);
-      data = allocateBlock(size);
+    Memory memory = allocator.allocate(size);
+    if (!memory) {
+      freeIdleBlocks(/*usedBefore=*/forward + 1);
+      memory = allocator.allocate(size);
     }
-    if (!data)
+    if (!memory)
       return failure("out of memory for a tensor of shape ", formatShape(sizes),
                      " (", *bytes, " bytes)");
-    block = &(blocks[data] = {data, size});
+    if (reinterpret_cast<uintptr_t>(memory.get()) % cacheLine != 0)
+      return failure("the allocator returned memory that is not aligned to ",
+                     cacheLine, " bytes");
+    block = &blocks[memory.get()];
+    *block = {std::move(memory), size};
   }
   block->isLive = true;
-  if (!std::exchange(block->wasUsed, true))
+  if (std::exchange(block->lastForward, forward) != forward)
     block->firstUse = ++numFirstUses;
   if (poison)
-    poison(block->data, block->size);
-  return block->data;
+    poison(block->memory.get(), block->size);
+  return block->memory.get();
 }
 
 void MemoryPool::release(void *data) {
@@ -82,32 +93,58 @@ void MemoryPool::release(void *data) {
                     &found->second);
 }
 
-void MemoryPool::recycle(std::span<const void *const> inUse) {
-  for (auto &[data, block] : blocks) {
-    auto isInside = [&block = block](const void *address) {
-      return reinterpret_cast<uintptr_t>(address) -
-                 reinterpret_cast<uintptr_t>(block.data) <
-             block.size;
-    };
-    if (block.isLive && std::ranges::none_of(inUse, isInside))
+Memory MemoryPool::share(std::span<const std::byte> bytes) {
+  auto found = std::ranges::find_if(blocks, [&](const auto &entry) {
+    return reinterpret_cast<uintptr_t>(bytes.data()) -
+               reinterpret_cast<uintptr_t>(entry.first) <
+           entry.second.size;
+  });
+  if (found == blocks.end())
+    return nullptr;
+  Block &block = found->second;
+  if (!block.isLive || block.memory.use_count() > 1 ||
+      block.size >= 2 * getBlockSize(bytes.size()))
+    return nullptr;
+  Memory memory = block.memory;
+  if (allocator.owner != Allocator::Owner::Pool)
+    blocks.erase(found);
+  return memory;
+}
+
+void MemoryPool::beginForward(size_t numForwards) {
+  for (auto &[data, block] : blocks)
+    if (block.memory.use_count() == 1)
       release(data);
-  }
-  freeIdleBlocks(/*evenIfUsed=*/false);
-  for (Block *block : idleBlocks)
-    block->wasUsed = false;
+  ++forward;
+  freeIdleBlocks(forward - std::min<uint64_t>(forward, numForwards));
+}
+
+void MemoryPool::endForward() {
+  if (allocator.owner == Allocator::Owner::CachingCaller)
+    clear();
+}
+
+void MemoryPool::clear() {
+  idleBlocks.clear();
+  blocks.clear();
 }
 
 void MemoryPool::abandon() {
-  std::erase_if(blocks, [](const auto &entry) { return entry.second.isLive; });
+  static std::mutex mutex;
+  static auto *keptForever = new std::vector<Memory>();
+  {
+    std::scoped_lock lock(mutex);
+    for (auto &[data, block] : blocks)
+      keptForever->push_back(block.memory);
+  }
+  clear();
 }
 
-void MemoryPool::freeIdleBlocks(bool evenIfUsed) {
+void MemoryPool::freeIdleBlocks(uint64_t usedBefore) {
   std::erase_if(idleBlocks, [&](const Block *block) {
-    if (block->wasUsed && !evenIfUsed)
+    if (block->lastForward >= usedBefore)
       return false;
-    void *data = block->data;
-    freeBlock(data);
-    blocks.erase(data);
+    blocks.erase(block->memory.get());
     return true;
   });
 }

@@ -1,94 +1,174 @@
-//===- Forward.cpp - The state of one call of an entry --------------------===//
+//===- Forward.cpp - A scope of work on a runtime instance ----------------===//
 
 #include "core/instance/Forward.h"
+
+#include <algorithm>
 
 using namespace seqpar;
 using namespace seqpar::runtime;
 
-Result<void *> Forward::getResident(const Tensor &tensor) {
-  std::pair key(tensor.data, tensor.getNumBytes());
-  auto known = context.residents.find(key);
-  if (known == context.residents.end()) {
-    SEQPAR_LET(copy, getDevice().upload(tensor.getBytes()));
-    known = context.residents.emplace(key, std::move(copy)).first;
-  }
-  return known->second.get();
+Forward::Forward(Instance &instance, Subject subject, ForwardOptions options)
+    : Forward(instance,
+              instance.getGroups({{{"ranks", instance.getNumRanks()}}}),
+              std::move(subject), options) {}
+
+Status Forward::run(absl::FunctionRef<Status()> body) {
+  instance.hadOtherPrograms = false;
+  SEQPAR_TRY(
+      instance.poisoning.within("an earlier forward failed beyond recovery"));
+  Device &device = getDevice();
+  device.getInterruption().postpone();
+  Result<Activation> activation = device.activate();
+  Status status = catchExceptions([&] {
+    SEQPAR_TRY(activation.status());
+    SEQPAR_TRY(device.getInterruption().get());
+    return body();
+  });
+  if (status.failed() && !recoverable)
+    instance.poison(status);
+  // It may lie in a program that is unloaded before the next forward.
+  device.setSite(nullptr);
+  device.getMemory().endForward();
+  return status;
 }
 
-Result<const Tensor *> Forward::getParameter(std::string_view name,
-                                             int64_t index,
-                                             const TensorType &type) {
-  auto family = context.parameters.find(name);
-  if (family == context.parameters.end())
-    family = context.parameters.try_emplace(std::string(name)).first;
-  auto known = family->second.find(index);
-  if (known != family->second.end() && !type.check(known->second).failed())
-    return &known->second;
-  SEQPAR_LET(tensor, context.weights.get(
-                         substitute(std::string(name), {&index, 1}), type));
-  if (!context.weights.isOnDevice()) {
-    SEQPAR_LET(resident, getResident(tensor));
-    tensor.data = static_cast<std::byte *>(resident);
+void Forward::resetMemory() {
+  // Users that take turns each find their blocks again.
+  constexpr size_t mostInTurn = 4;
+  getDevice().getMemory().beginForward(
+      std::clamp<size_t>(instance.numUsers, 1, mostInTurn));
+}
+
+Status Forward::finish(bool isCollective) {
+  if (isCollective)
+    SEQPAR_TRY(instance.ranks.shareFaults(options.timeout));
+  Trace::Scope waiting(getTrace(), Activity::Wait, "the device");
+  return getDevice().synchronize();
+}
+
+Result<Forward::Gathered> Forward::gatherPlan(const Group &group,
+                                              std::span<const int64_t> words,
+                                              size_t padded,
+                                              const Status &own) {
+  constexpr int64_t refusal = -1;
+  std::vector<int64_t> message(1 + std::max(padded, words.size()));
+  message.front() = own.failed() ? refusal : subject.getDigest();
+  std::ranges::copy(words, message.begin() + 1);
+  SEQPAR_LET(all, gatherWords(group, message));
+  std::set<int64_t> digests;
+  for (size_t at = 0; at < all.size(); at += message.size())
+    digests.insert(all[at]);
+  if (digests.size() == 1 && !own.failed())
+    return Gathered{std::move(all), message.size()};
+
+  if (digests.contains(refusal)) {
+    SEQPAR_LET(reasons,
+               combineFailures(instance.ranks, group, own, options.timeout));
+    return giveVerdict(reasons);
   }
-  return &(family->second[index] = tensor);
+  SEQPAR_LET(subjects, gatherText(instance.ranks, group, subject.encode(),
+                                  options.timeout));
+  auto [part, difference] = Subject::explain(group.ranks, subjects);
+  instance.hadOtherPrograms = part == Subject::Program && isAtFirstMeeting();
+  return giveVerdict(difference);
+}
+
+Result<Forward::Gathered> Forward::meet(std::span<const int64_t> words,
+                                        const Status &own) {
+  hasMet = true;
+  Result<Gathered> gathered =
+      gatherPlan(getWorld(), words, instance.firstPlanWords, own);
+  if (!own.failed() || recoverable)
+    return gathered;
+  return failure(own.message(), "\nthe other ranks could not be told: ",
+                 gathered.status().message());
+}
+
+Result<Forward::Gathered>
+Forward::gatherLaterPlan(const Group &group, std::span<const int64_t> words) {
+  return gatherPlan(group, words, /*padded=*/0, success());
+}
+
+Status Forward::giveVerdict(const std::string &message) {
+  if (isAtFirstMeeting())
+    markRecoverable();
+  return failure(message);
+}
+
+Status Forward::agree(const Status &own) {
+  Result<std::string> reasons =
+      combineFailures(instance.ranks, getWorld(), own, options.timeout);
+  if (reasons.failed())
+    return own.failed() ? own : reasons.status();
+  if (reasons->empty())
+    return success();
+  markRecoverable();
+  return failure(*reasons);
+}
+
+Result<std::vector<std::string>> Forward::gatherTexts(const std::string &text) {
+  return gatherText(instance.ranks, getWorld(), text, options.timeout);
+}
+
+Status Forward::checkSize(const Mesh &mesh) const {
+  if (mesh.getNumRanks() == instance.getNumRanks())
+    return success();
+  return failure("the mesh '", mesh.str(), "' has size ", mesh.getNumRanks(),
+                 ", but the number of launched ranks is ",
+                 instance.getNumRanks());
+}
+
+Status Forward::addUser(const Mesh &mesh, std::span<const SeqparGroup> axes,
+                        size_t planWords) {
+  for (SeqparGroup group : axes)
+    SEQPAR_TRY(instance.ranks.prepare(instance.getGroups(mesh).get(group),
+                                      options.timeout));
+  instance.firstPlanWords = std::max(instance.firstPlanWords, planWords);
+  ++instance.numUsers;
+  return success();
 }
 
 Result<std::vector<int64_t>>
 Forward::gatherWords(const Group &group, std::span<const int64_t> words) {
-  ++context.traffic.lengths;
-  context.traffic.bytesSent +=
-      (group.size() - 1) * std::ssize(std::as_bytes(words));
+  ++numRounds;
+  ++traffic.lengths;
+  traffic.bytesSent += (group.size() - 1) * std::ssize(std::as_bytes(words));
   Trace::Scope waiting(getTrace(), Activity::Wait, "other ranks");
   Result<std::vector<int64_t>> gathered =
-      context.communicator.allGather(group, words, context.options.timeout);
+      instance.ranks.allGather(group, words, options.timeout);
   SEQPAR_TRY(gathered.status().within("in the group ", group.name));
   return gathered;
 }
 
 Status Forward::exchange(const Group &group,
                          std::span<const Transfer> transfers) {
+  ++numRounds;
   for (int64_t place = 0; place < group.size(); ++place)
     if (place != group.place)
-      context.traffic.bytesSent += std::ssize(transfers[place].send);
+      traffic.bytesSent += std::ssize(transfers[place].send);
   Trace::Scope waiting(getTrace(), Activity::Wait, "other ranks");
-  Status status =
-      context.communicator.exchange(group, transfers, context.options.timeout);
-  if (status.failed())
-    getDevice().getMemory().abandon();
-  return status.within("in the group ", group.name);
+  instance.isInFlight = true;
+  SEQPAR_TRY(instance.ranks.exchange(group, transfers, options.timeout)
+                 .within("in the group ", group.name));
+  instance.isInFlight = false;
+  return success();
 }
 
 Status Forward::shiftDuring(
     const Group &group, const Transfer &hop,
     const std::function<Status(const std::function<void()> &)> &work) {
-  ++context.traffic.shift;
-  context.traffic.bytesSent += std::ssize(hop.send);
-  Communicator &ranks = context.communicator;
-  // Unless the hop ends, by failure or by exception, its buffers stay in use.
-  auto abandon = [](MemoryPool *memory) { memory->abandon(); };
-  std::unique_ptr<MemoryPool, decltype(abandon)> inFlight(
-      &getDevice().getMemory());
-  SEQPAR_TRY(ranks.startShift(group, hop, context.options.timeout)
+  ++numRounds;
+  ++traffic.shift;
+  traffic.bytesSent += std::ssize(hop.send);
+  Communicator &ranks = instance.ranks;
+  instance.isInFlight = true;
+  SEQPAR_TRY(ranks.startShift(group, hop, options.timeout)
                  .within("in the group ", group.name));
   SEQPAR_TRY(work([&] { ranks.advanceShift(); }));
   Trace::Scope waiting(getTrace(), Activity::Wait, "the next block of keys");
   SEQPAR_TRY(ranks.finishShift().within("in the group ", group.name));
-  std::ignore = inFlight.release();
+  instance.isInFlight = false;
   return success();
-}
-
-Result<std::string> Forward::combineFailures(const Group &group,
-                                             const Status &status) {
-  return runtime::combineFailures(context.communicator, group, status,
-                                  context.options.timeout);
-}
-
-size_t Forward::getFirstPlanSize() const {
-  size_t mostArguments = 0;
-  if (context.options.checkInputs)
-    for (const EntryInfo &info : getManifest().entries)
-      mostArguments = std::max(mostArguments, info.arguments.size());
-  return getManifest().firstPlanItems + mostArguments;
 }
 
 SeqparLengths Forward::keep(std::vector<int64_t> lengths) {
@@ -97,10 +177,4 @@ SeqparLengths Forward::keep(std::vector<int64_t> lengths) {
 
 int64_t *Forward::createLengths(const Group &group) {
   return createdLengths.emplace_back(group.size()).data();
-}
-
-void Forward::recordFailure(Status status) {
-  std::scoped_lock lock(failureMutex);
-  if (!firstFailure.failed())
-    firstFailure = std::move(status);
 }

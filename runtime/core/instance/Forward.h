@@ -1,51 +1,112 @@
-//===- Forward.h - The state of one call of an entry ------------*- C++ -*-===//
+//===- Forward.h - A scope of work on a runtime instance --------*- C++ -*-===//
 
 #ifndef SEQPAR_RUNTIME_CORE_INSTANCE_FORWARD_H
 #define SEQPAR_RUNTIME_CORE_INSTANCE_FORWARD_H
 
-#include "core/program/Context.h"
+#include "core/base/Trace.h"
+#include "core/instance/Instance.h"
+#include "core/instance/Subject.h"
 
 #include <deque>
-#include <mutex>
 #include <set>
 
 namespace seqpar::runtime {
 
-/// Stands for the contents of a replicated argument in the first plan.
-struct Digest {
-  std::string label;
-  SeqparGroup group;
-  uint64_t value;
+/// The communication of one forward on one rank.
+struct Traffic {
+  /// The counts of collectives, under the names that users see.
+  std::vector<std::pair<std::string, int64_t>> getCollectives() const {
+    return {{"lengths", lengths},
+            {"all_to_all", allToAll},
+            {"all_gather", allGather},
+            {"all_reduce", allReduce},
+            {"shift", shift}};
+  }
+
+  /// Plans and gathers of lengths.
+  int64_t lengths = 0;
+  int64_t allToAll = 0;
+  int64_t allGather = 0;
+  int64_t allReduce = 0;
+  /// Hops around a ring.
+  int64_t shift = 0;
+  /// To other ranks.
+  int64_t bytesSent = 0;
 };
 
-/// Lengths live here and not in the context: a rank that remembered them could
+struct ForwardOptions {
+  /// Bounds each wait for other ranks.
+  Seconds timeout;
+  Trace *trace = nullptr;
+};
+
+/// Compiled code, plain calls and loading all run inside one of these.
+///
+/// Lengths live here and not in the instance: a rank that remembered them could
 /// skip a collective that another rank enters.
 class Forward {
 public:
-  Forward(Context &context, size_t entry, std::vector<Digest> digests = {})
-      : context(context), entry(entry), digests(std::move(digests)) {}
+  /// `groups` are among those of `instance`. Without any, the mesh has one
+  /// axis.
+  Forward(Instance &instance, Groups &groups, Subject subject,
+          ForwardOptions options)
+      : instance(instance), groups(groups), subject(std::move(subject)),
+        options(options) {}
+  Forward(Instance &instance, Subject subject, ForwardOptions options);
 
-  size_t getEntry() const { return entry; }
-  const Manifest &getManifest() const { return context.getManifest(); }
-  const Group &getGroup(SeqparGroup axes) { return context.getGroup(axes); }
-  Mesh::Position locate(SeqparGroup axes) const {
-    return getManifest().mesh.locate(axes, context.communicator.getRank());
-  }
-  Device &getDevice() { return context.device; }
-  Trace *getTrace() { return context.options.trace; }
-  /// Returns the weight on the device. `index` replaces a "{}" in `name`.
-  Result<const Tensor *> getParameter(std::string_view name, int64_t index,
-                                      const TensorType &type);
-  /// Returns where the device has a weight or a constant, which is uploaded
-  /// once.
-  Result<void *> getResident(const Tensor &tensor);
-  Traffic &getTraffic() { return context.traffic; }
+  /// Runs `body` with the device active. Its failure poisons the instance,
+  /// unless it is marked as recoverable.
+  Status run(absl::FunctionRef<Status()> body);
 
-  const std::vector<Digest> &getDigests() const { return digests; }
-  /// The number of items that the first plan of any entry is padded to.
-  size_t getFirstPlanSize() const;
+  /// Takes back the pool's blocks, for a forward that computes.
+  void resetMemory();
 
-  /// The communicator's calls, with the context's time-out, counted.
+  /// Waits for the device. If all ranks pass `isCollective`, a fault on any
+  /// fails them all.
+  Status finish(bool isCollective);
+
+  Device &getDevice() { return instance.device; }
+  const Mesh &getMesh() const { return groups.getMesh(); }
+  const Group &getGroup(SeqparGroup axes) { return groups.get(axes); }
+  const Group &getWorld() { return getGroup(getMesh().getAllAxes()); }
+  Mesh::Position locate(SeqparGroup axes) const { return groups.locate(axes); }
+  Trace *getTrace() const { return options.trace; }
+  Traffic &getTraffic() { return traffic; }
+
+  /// The messages of a plan. Each begins with a word of the forward's own.
+  struct Gathered {
+    std::span<const int64_t> getWords(int64_t place) const {
+      return std::span(words).subspan(place * stride + 1, stride - 1);
+    }
+
+    std::vector<int64_t> words;
+    size_t stride;
+  };
+
+  /// Carries a first plan. It is over all ranks, and has one size in the
+  /// instance, so ranks meet in it whatever each is about to do. It fails on
+  /// all if their subjects differ, or if `own` is a failure on any.
+  Result<Gathered> meet(std::span<const int64_t> words = {},
+                        const Status &own = {});
+  Result<Gathered> gatherLaterPlan(const Group &group,
+                                   std::span<const int64_t> words);
+
+  /// Returns the failure `message`, which all ranks of a plan have found.
+  Status giveVerdict(const std::string &message);
+
+  /// Returns one status on all ranks, which has the failures of each.
+  Status agree(const Status &own);
+  Result<std::vector<std::string>> gatherTexts(const std::string &text);
+
+  /// Fails unless `mesh` has as many ranks as the instance.
+  Status checkSize(const Mesh &mesh) const;
+
+  /// After a meeting, all ranks add a user to the instance, with collectives
+  /// over `axes` of `mesh` and first plans of up to `planWords`.
+  Status addUser(const Mesh &mesh, std::span<const SeqparGroup> axes,
+                 size_t planWords);
+
+  /// The communicator's calls, with the forward's time-out, counted.
   Result<std::vector<int64_t>> gatherWords(const Group &group,
                                            std::span<const int64_t> words);
   Status exchange(const Group &group, std::span<const Transfer> transfers);
@@ -55,44 +116,35 @@ public:
   shiftDuring(const Group &group, const Transfer &hop,
               const std::function<Status(const std::function<void()> &)> &work);
 
-  /// Spreads the reasons for a failure that all of `group` knows of.
-  Result<std::string> combineFailures(const Group &group, const Status &status);
-
   /// Keeps `lengths` until the forward ends. Equal lists are kept once, so a
   /// long loop does not pile them up.
   SeqparLengths keep(std::vector<int64_t> lengths);
   int64_t *createLengths(const Group &group);
-
-  void addResult(Tensor result) { results.push_back(std::move(result)); }
-  std::vector<Tensor> takeResults() { return std::move(results); }
-
-  /// Keeps the first failure. Any thread may call this.
-  void recordFailure(Status status);
-  const Status &getFailure() const { return firstFailure; }
 
   /// Notes that the ranks stay in step, although this forward fails.
   void markRecoverable() { recoverable = true; }
   bool isRecoverable() const { return recoverable; }
 
 private:
-  Context &context;
-  size_t entry;
-  std::vector<Digest> digests;
+  /// A verdict at this point leaves no rank in the middle of the forward.
+  bool isAtFirstMeeting() const { return hasMet && numRounds == 1; }
+
+  Result<Gathered> gatherPlan(const Group &group,
+                              std::span<const int64_t> words, size_t padded,
+                              const Status &own);
+
+  Instance &instance;
+  Groups &groups;
+  Subject subject;
+  ForwardOptions options;
+  Traffic traffic;
   std::set<std::vector<int64_t>> keptLengths;
   std::deque<std::vector<int64_t>> createdLengths;
-  std::vector<Tensor> results;
-  std::mutex failureMutex;
-  Status firstFailure;
+  /// Of messages, in any group.
+  int64_t numRounds = 0;
+  bool hasMet = false;
   bool recoverable = false;
 };
-
-inline SeqparForward *wrap(Forward &forward) {
-  return reinterpret_cast<SeqparForward *>(&forward);
-}
-
-inline Forward &unwrap(SeqparForward *forward) {
-  return *reinterpret_cast<Forward *>(forward);
-}
 
 } // namespace seqpar::runtime
 

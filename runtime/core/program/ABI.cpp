@@ -35,11 +35,11 @@ SeqparStatus seqparRelease(SeqparForward *forward, void *data) {
 SeqparStatus seqparParameter(SeqparForward *forward, SeqparSite site,
                              const char *name, int64_t index, const char *dtype,
                              int64_t rank, int64_t *sizes, void **data) {
-  return guarded(forward, site, [&](Forward &state) {
+  return guarded(forward, site, [&](ProgramForward &state) {
     SEQPAR_LET(expected, parseDType(dtype));
     SEQPAR_LET(tensor,
-               state.getParameter(name, index,
-                                  {expected, Shape(sizes, sizes + rank)}));
+               state.parameters->get(state.getDevice(), name, index,
+                                     {expected, Shape(sizes, sizes + rank)}));
     std::ranges::copy(tensor->sizes, sizes);
     *data = tensor->data;
     return success();
@@ -48,16 +48,19 @@ SeqparStatus seqparParameter(SeqparForward *forward, SeqparSite site,
 
 SeqparStatus seqparAddResult(SeqparForward *forward,
                              const SeqparTensor *result) {
-  return guarded(forward, nullptr, [&](Forward &state) {
+  return guarded(forward, nullptr, [&](ProgramForward &state) {
     SEQPAR_LET(view, getView(result));
-    if (!view.isContiguous()) {
-      SEQPAR_LET(data, state.getDevice().getMemory().allocate(
-                           view.sizes, getByteWidth(view.dtype)));
+    MemoryPool &pool = state.getDevice().getMemory();
+    Memory memory = view.isContiguous() ? pool.share(view.getBytes()) : nullptr;
+    if (!memory) {
+      SEQPAR_LET(data, pool.allocate(view.sizes, getByteWidth(view.dtype)));
       Tensor packed = Tensor::contiguous(data, view.dtype, view.sizes);
       SEQPAR_TRY(state.getDevice().copy(view, packed));
       view = packed;
+      memory = pool.share(view.getBytes());
     }
-    state.addResult(std::move(view));
+    state.results.tensors.push_back(std::move(view));
+    state.results.memory.push_back(std::move(memory));
     return success();
   });
 }
@@ -125,7 +128,7 @@ SeqparStatus seqparRegroupLengths(SeqparForward *forward, SeqparGroup from,
   return guarded(forward, nullptr, [&](Forward &state) {
     const Group &wide = state.getGroup(from);
     *lengths =
-        state.keep(regroupLengths(state.getManifest().mesh, wide, summed,
+        state.keep(regroupLengths(state.getMesh(), wide, summed,
                                   state.getGroup(to), getList(wide, source)));
     return success();
   });
@@ -153,9 +156,14 @@ SeqparStatus seqparCheckEven(SeqparForward *forward, SeqparGroup group,
 SeqparStatus seqparPlan(SeqparForward *forward, SeqparSite site,
                         SeqparGroup group, int64_t isFirst, int64_t count,
                         const SeqparPlanItem *items, SeqparLengths *lengths) {
-  return traced(forward, Activity::Lengths, site, [&](Forward &state) {
-    SEQPAR_LET(lists,
-               makePlan(state, group, isFirst != 0, {items, items + count}));
+  return traced(forward, Activity::Lengths, site, [&](ProgramForward &state) {
+    std::vector<SeqparPlanItem> all(items, items + count);
+    if (isFirst != 0)
+      for (const Digest &digest : state.digests)
+        all.push_back({SeqparPlanDigest, digest.group,
+                       static_cast<int64_t>(digest.value), /*enabled=*/1,
+                       digest.label.c_str()});
+    SEQPAR_LET(lists, makePlan(state, group, isFirst != 0, all));
     std::ranges::copy(lists, lengths);
     return success();
   });

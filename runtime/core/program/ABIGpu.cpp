@@ -16,17 +16,19 @@ SeqparStatus seqparGetFault(SeqparForward *forward, SeqparFault **fault) {
 SeqparStatus seqparLaunch(SeqparForward *forward, SeqparSite site,
                           const char *kernel, int64_t blocks, int64_t threads,
                           void **arguments) {
-  return traced(forward, Activity::Kernel, site, [&](Forward &state) {
-    return state.getDevice().launch(kernel, blocks, threads, arguments);
+  return traced(forward, Activity::Kernel, site, [&](ProgramForward &state) {
+    return state.kernels
+               ? state.kernels->launch(kernel, blocks, threads, arguments)
+               : failure("the program has no kernels");
   });
 }
 
 SeqparStatus seqparConstant(SeqparForward *forward, SeqparSite site,
                             const SeqparTensor *constant, void **data) {
-  return guarded(forward, site, [&](Forward &state) {
+  return guarded(forward, site, [&](ProgramForward &state) {
     SEQPAR_LET(view, getView(constant));
-    SEQPAR_LET(resident, state.getResident(view));
-    *data = resident;
+    SEQPAR_LET(resident, state.constants->get(state.getDevice(), view));
+    *data = resident.data;
     return success();
   });
 }

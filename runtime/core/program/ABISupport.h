@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CORE_PROGRAM_ABISUPPORT_H
 #define SEQPAR_RUNTIME_CORE_PROGRAM_ABISUPPORT_H
 
-#include "core/instance/Forward.h"
+#include "core/program/ProgramForward.h"
 
 namespace seqpar::runtime {
 
@@ -11,7 +11,7 @@ namespace seqpar::runtime {
 template <typename Body>
 SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
                      Body body) noexcept {
-  Forward &forward = unwrap(handle);
+  ProgramForward &forward = unwrap(handle);
   // Kernels that fail call from several threads, without a site here.
   if (site)
     forward.getDevice().setSite(site);
@@ -28,11 +28,12 @@ SeqparStatus guarded(SeqparForward *handle, SeqparSite site,
   return SeqparFailure;
 }
 
-/// As `guarded`, for work that a trace shows.
+/// As `guarded`, for work that a trace shows and an interruption prevents.
 template <typename Body>
 SeqparStatus traced(SeqparForward *handle, Activity activity, SeqparSite site,
                     Body body) noexcept {
-  return guarded(handle, site, [&](Forward &forward) {
+  return guarded(handle, site, [&](ProgramForward &forward) {
+    SEQPAR_TRY(forward.getDevice().getInterruption().poll());
     Trace::Scope scope(forward.getTrace(), activity, site);
     return body(forward);
   });

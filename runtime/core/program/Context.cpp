@@ -1,66 +1,69 @@
-//===- Context.cpp - A program, loaded on one rank ------------------------===//
+//===- Context.cpp - A program in a runtime instance ----------------------===//
 
 #include "core/program/Context.h"
 
 #include "core/collectives/Plan.h"
-#include "core/instance/Forward.h"
 
 #include <algorithm>
 
-// So that the library runs on machines without xxHash.
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 using namespace seqpar::runtime;
 
-static Status compareAcrossRanks(const Manifest &manifest,
-                                 Communicator &communicator,
-                                 ContextOptions options) {
-  Group world = getWorld(communicator);
-  std::string identity = concat(
-      "program ", manifest.fingerprint, " with mesh ", manifest.mesh.str(),
-      " for ", manifest.device, manifest.isHoisted ? "" : " without hoisting",
-      options.checkInputs ? " with checks of inputs" : "");
-  Result<std::vector<std::string>> identities =
-      gatherText(communicator, world, identity, options.timeout);
-  SEQPAR_TRY(identities.status().within("while comparing programs"));
-  if (std::ranges::count(*identities, identity) != world.size())
-    return failure("the ranks loaded different programs: ",
-                   describeByRank(world.ranks, *identities));
-  return success();
+Context::Context(Instance &instance, Program given, ContextOptions chosen)
+    : instance(instance), program(std::move(given)),
+      options(std::move(chosen)) {
+  const Manifest &manifest = getManifest();
+  identity = concat("program ", manifest.fingerprint, " with mesh ",
+                    manifest.mesh.str(), " for ", manifest.device,
+                    manifest.isHoisted ? "" : " without hoisting",
+                    options.checkInputs ? " with checks of inputs" : "");
+  if (options.model.empty())
+    options.model = concat("model ", instance.countUsers() + 1);
 }
 
-Result<std::unique_ptr<Context>>
-Context::create(Program program, Checkpoint weights, Communicator &communicator,
-                Device &device, ContextOptions options) {
-  const Manifest &manifest = program.manifest;
-  SEQPAR_TRY(compareAcrossRanks(manifest, communicator, options));
-  if (manifest.mesh.getNumRanks() != communicator.getNumRanks())
-    return failure("the mesh '", manifest.mesh.str(), "' has size ",
-                   manifest.mesh.getNumRanks(),
-                   ", but the number of launched ranks is ",
-                   communicator.getNumRanks());
+/// The part of loading that needs no other rank.
+Status Context::load(Forward &forward) {
+  const Manifest &manifest = getManifest();
+  Device &device = instance.getDevice();
+  SEQPAR_TRY(forward.checkSize(manifest.mesh));
   if (manifest.device != device.getName())
     return failure("the program is for the device ", manifest.device, ", not ",
                    device.getName());
   if (options.checkInputs && !manifest.isHoisted)
     return failure("inputs are checked by the plan, and this program was "
                    "compiled without hoisting");
-  SEQPAR_TRY(device.activate());
-  SEQPAR_TRY(device.loadKernels(program));
-  for (SeqparGroup axes : manifest.groups)
-    SEQPAR_TRY(communicator.prepare(
-        manifest.mesh.getGroup(axes, communicator.getRank()), options.timeout));
-  return std::unique_ptr<Context>(new Context(
-      std::move(program), std::move(weights), communicator, device, options));
+  SEQPAR_LET(loaded,
+             device.loadKernels(manifest.gpuArchitectures, program.kernels));
+  kernels = std::move(loaded);
+  groups = &instance.getGroups(manifest.mesh);
+  return success();
 }
 
-const Group &Context::getGroup(SeqparGroup axes) {
-  auto found = groups.find(axes);
-  if (found != groups.end())
-    return found->second;
-  Group group = getManifest().mesh.getGroup(axes, communicator.getRank());
-  return groups.emplace(axes, std::move(group)).first->second;
+static size_t countFirstPlanItems(const Manifest &manifest, bool checkInputs) {
+  size_t mostDigests = 0;
+  if (checkInputs)
+    for (const EntryInfo &info : manifest.entries)
+      mostDigests = std::max(mostDigests, info.arguments.size());
+  return manifest.firstPlanItems + mostDigests;
+}
+
+Result<std::unique_ptr<Context>> Context::create(Instance &instance,
+                                                 Result<Program> program,
+                                                 ContextOptions given) {
+  std::unique_ptr<Context> context(
+      new Context(instance, program.failed() ? Program() : std::move(*program),
+                  std::move(given)));
+  const ContextOptions &options = context->options;
+  const Manifest &manifest = context->getManifest();
+  Forward forward(instance, {"loaded", options.model, context->identity},
+                  {options.timeout});
+  SEQPAR_TRY(forward.run([&] {
+    SEQPAR_TRY(forward.meet({}, program.status()).status());
+    SEQPAR_TRY(forward.agree(context->load(forward)));
+    return forward.addUser(
+        manifest.mesh, manifest.groups,
+        countPlanWords(countFirstPlanItems(manifest, options.checkInputs)));
+  }));
+  return context;
 }
 
 static Status checkArguments(const EntryInfo &entry,
@@ -90,60 +93,57 @@ static Status digestArguments(Device &device, const EntryInfo &entry,
     SEQPAR_LET(contents, device.download(tensors[i].getBytes()));
     digests.push_back({concat("the contents of '", port.name, "'"),
                        port.replication,
-                       XXH3_64bits(contents.get(), tensors[i].getNumBytes())});
+                       digestBytes(relocate(tensors[i], contents).getBytes())});
   }
   return success();
 }
 
-static Status runEntry(SeqparEntry code, Forward &forward,
-                       const std::vector<Tensor> &arguments) {
-  std::vector<SeqparTensor> views;
-  views.reserve(arguments.size());
-  for (const Tensor &tensor : arguments)
-    views.push_back(toABI(tensor));
-  if (code(wrap(forward), views.data()) == SeqparSuccess)
-    return success();
-  return forward.getFailure();
+bool Context::beginsByMeeting(const EntryInfo &entry) const {
+  // With a single user, all ranks are known to be in the same program.
+  bool mayMeetOthers = entry.communicates && instance.countUsers() > 1;
+  return entry.beginsWithPlan ||
+         (instance.getNumRanks() > 1 && (options.alwaysMeets || mayMeetOthers));
 }
 
-Result<std::vector<Tensor>>
-Context::call(size_t entry, const Result<std::vector<Tensor>> &arguments) {
-  traffic = {};
-  Trace::Scope whole(options.trace, Activity::Forward);
-  SEQPAR_TRY(poison.within("an earlier forward failed beyond recovery"));
-  SEQPAR_TRY(device.activate());
-  // A caller may feed the last results back in, also after a refusal.
-  if (!arguments.failed()) {
-    absl::InlinedVector<const void *, 16> inUse;
-    for (const Tensor &tensor : *arguments)
-      inUse.push_back(tensor.data);
-    device.getMemory().recycle(inUse);
-  }
-
+Status Context::run(ProgramForward &forward, size_t entry,
+                    const Result<std::vector<Tensor>> &arguments) {
+  forward.resetMemory();
   const EntryInfo &info = getManifest().entries.at(entry);
-  Status status = checkArguments(info, arguments);
-  std::vector<Digest> digests;
-  if (!status.failed() && options.checkInputs && info.beginsWithPlan)
-    status = digestArguments(device, info, *arguments, digests);
-  Forward forward(*this, entry, std::move(digests));
-  if (!status.failed())
-    status = runEntry(program.entries[entry], forward, *arguments);
-  else if (info.beginsWithPlan)
-    status = refuseFirstPlan(forward, status);
-  else if (!info.communicates || communicator.getNumRanks() == 1)
-    forward.markRecoverable();
+  Status own = checkArguments(info, arguments);
+  if (!own.failed() && options.checkInputs && info.beginsWithPlan)
+    own =
+        digestArguments(forward.getDevice(), info, *arguments, forward.digests);
+  bool holdsTheMeeting = info.beginsWithPlan && !own.failed();
+  if (beginsByMeeting(info) && !holdsTheMeeting)
+    SEQPAR_TRY(forward.meet({}, own).status());
+  if (own.failed()) {
+    if (!info.communicates || instance.getNumRanks() == 1)
+      forward.markRecoverable();
+    return own;
+  }
 
-  if (!status.failed() && info.communicates)
-    status = communicator.shareFaults(options.timeout);
-  if (!status.failed()) {
-    Trace::Scope waiting(options.trace, Activity::Wait, "the device");
-    status = device.synchronize();
-  }
-  if (!status.failed())
-    return forward.takeResults();
-  if (!forward.isRecoverable()) {
-    poison = status;
-    communicator.abort(status.message());
-  }
-  return status;
+  std::vector<SeqparTensor> views;
+  views.reserve(arguments->size());
+  for (const Tensor &tensor : *arguments)
+    views.push_back(toABI(tensor));
+  if (program.entries[entry](wrap(forward), views.data()) != SeqparSuccess)
+    return forward.getFailure();
+  return forward.finish(info.communicates);
+}
+
+Result<HeldTensors> Context::call(size_t entry,
+                                  const Result<std::vector<Tensor>> &arguments,
+                                  Parameters &parameters) {
+  Trace::Scope whole(options.trace, Activity::Forward);
+  ProgramForward forward(instance, *groups,
+                         {"called", options.model, identity,
+                          "'" + getManifest().entries.at(entry).name + "'"},
+                         {options.timeout, options.trace});
+  forward.parameters = &parameters;
+  forward.constants = &constants;
+  forward.kernels = kernels.get();
+  Status status = forward.run([&] { return run(forward, entry, arguments); });
+  traffic = forward.getTraffic();
+  SEQPAR_TRY(status);
+  return std::move(forward.results);
 }

@@ -1,8 +1,12 @@
 //===- Model.h - Running artifacts from a program -----------------*- C -*-===//
 //
 // For servers and other programs that bring their own ranks. Link with
-// libSeqparModel. Models share no state, and no function throws. Only OpenMP
-// ends the process, if it cannot start the threads that were asked for.
+// libSeqparModel. No function throws. Only OpenMP ends the process, if it
+// cannot start the threads that were asked for.
+//
+// A model runs on a runtime instance: one of its own, or one that it shares
+// with other models. An instance runs one forward at a time. Two instances on
+// one GPU must not run at once either, or NCCL can deadlock.
 //
 //===----------------------------------------------------------------------===//
 
@@ -48,6 +52,56 @@ typedef struct SeqparCommunicator {
   void (*abort)(void *user, const char *reason);
 } SeqparCommunicator;
 
+/// The caller's memory, on the device of an instance. Its functions are called
+/// on the thread that called a model. On a GPU, a block may still be in use by
+/// work on the instance's stream when it is released, as in `cudaFreeAsync`.
+typedef struct SeqparAllocator {
+  /// The first argument of the functions.
+  void *user;
+  /// Returns `size` bytes that are aligned to 64, or null.
+  void *(*allocate)(void *user, size_t size);
+  void (*release)(void *user, void *data, size_t size);
+} SeqparAllocator;
+
+/// As in `SeqparLoadOptions`.
+typedef struct SeqparInstanceOptions {
+  /// `sizeof(SeqparInstanceOptions)`.
+  size_t size;
+  /// "cpu", which is the default, or "cuda".
+  const char *device;
+  const SeqparCommunicator *communicator;
+  double timeout;
+  int32_t threads;
+  int32_t localRank;
+  void *cudaStream;
+  void *ncclCommunicator;
+  /// It is copied, and gives the memory of forwards. All but that of the
+  /// results is released at the end of each. Without one, the instance keeps a
+  /// pool.
+  const SeqparAllocator *allocator;
+} SeqparInstanceOptions;
+
+/// A rank's device, communicators and memory, for several models.
+typedef struct SeqparInstance SeqparInstance;
+
+/// Returns null if there is no memory.
+SeqparInstance *seqparInstanceCreate(void);
+/// Takes null too. Its models go on working until they are destroyed.
+void seqparInstanceDestroy(SeqparInstance *instance);
+
+/// All ranks call this together, and fail together unless `options` itself is
+/// invalid. It may be null. An instance gets one try.
+SeqparStatus seqparInstanceOpen(SeqparInstance *instance,
+                                const SeqparInstanceOptions *options);
+
+/// Why `seqparInstanceOpen` failed, or "".
+const char *seqparInstanceGetError(const SeqparInstance *instance);
+
+/// Fails the running forward of an open instance, and all later ones, with
+/// `reason`. Any thread may call this, as when another rank's `abort` arrives.
+/// It does not end a call of the communicator's `finish`.
+void seqparInstanceInterrupt(SeqparInstance *instance, const char *reason);
+
 /// Zero is the default of each field but the first. Later releases only append.
 typedef struct SeqparLoadOptions {
   /// `sizeof(SeqparLoadOptions)`.
@@ -64,13 +118,18 @@ typedef struct SeqparLoadOptions {
   /// Whether each forward also compares the contents of replicated tensors.
   int32_t checkInputs;
   /// For an artifact for CUDA: this rank's number on its machine, which picks
-  /// the GPU.
+  /// the GPU unless one of the next two is on one.
   int32_t localRank;
-  /// A `cudaStream_t` to compute on, in place of one of the model's own.
+  /// A `cudaStream_t` to compute on, in place of one of the model's own. That
+  /// one waits for the default stream at the start of each forward.
   void *cudaStream;
   /// An `ncclComm_t` of all ranks, which stays the caller's. Without one, the
   /// ranks set NCCL up over `communicator`.
   void *ncclCommunicator;
+  /// An open instance to run on. `communicator`, `threads`, `localRank`,
+  /// `cudaStream` and `ncclCommunicator` must then be zero, and the instance's
+  /// time-out is the default.
+  SeqparInstance *instance;
 } SeqparLoadOptions;
 
 /// An argument or a result, under its `seqpar.name`.
@@ -80,6 +139,7 @@ typedef struct SeqparNamedTensor {
 } SeqparNamedTensor;
 
 /// An artifact and its weights, on one rank. One thread at a time may use it.
+/// Threads that use other models of its instance take turns with that one.
 typedef struct SeqparModel SeqparModel;
 
 /// Returns null if there is no memory.
@@ -118,8 +178,16 @@ SeqparStatus seqparModelCall(SeqparModel *model, const char *entry,
                              const SeqparNamedTensor **results,
                              size_t *numResults);
 
+/// As `seqparModelCall`, with `weights` in place of those that were loaded.
+/// They are contiguous, on the model's device, and bound for this call alone.
+SeqparStatus seqparModelCallWithWeights(
+    SeqparModel *model, const char *entry, const SeqparNamedTensor *arguments,
+    size_t numArguments, const SeqparNamedTensor *weights, size_t numWeights,
+    const SeqparNamedTensor **results, size_t *numResults);
+
 /// Whether forwards can run. That stays so after the verdict of a first plan,
 /// but not after a failure within a forward, such as an index out of range.
+/// That ends all models of the instance.
 int32_t seqparModelIsReady(const SeqparModel *model);
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 
 #include "Ranks.h"
 #include "core/program/ABISupport.h"
+#include "core/program/Context.h"
 #include "seqpar-runtime/Model.h"
 
 using namespace seqpar::runtime;
@@ -11,8 +12,10 @@ namespace {
 struct Model {
   std::shared_ptr<cuda::Backend> backend;
   std::unique_ptr<Communicator> ranks;
+  std::unique_ptr<Instance> instance;
   std::unique_ptr<Context> context;
-  std::vector<Tensor> results;
+  Parameters parameters;
+  HeldTensors results;
 };
 } // namespace
 
@@ -30,9 +33,11 @@ extern "C" void *loadModel(const char *artifact,
   model->backend = openGpu();
   model->ranks = orExit(model->backend->connect(
       {.id = orExit(model->backend->createId()), .timeout = Seconds(60)}));
-  model->context = orExit(Context::create(
-      orExit(loadArtifact(artifact)), Checkpoint(getViews(weights, count)),
-      *model->ranks, model->backend->getDevice(), {Seconds(60)}));
+  model->instance =
+      std::make_unique<Instance>(*model->ranks, model->backend->getDevice());
+  model->context = orExit(
+      Context::create(*model->instance, loadArtifact(artifact), {Seconds(60)}));
+  model->parameters = Parameters(Checkpoint(getViews(weights, count)));
   return model;
 }
 
@@ -44,6 +49,7 @@ extern "C" void *callModel(void *handle, const SeqparNamedTensor *arguments,
   std::vector<Tensor> ordered;
   for (const Port &port : model.context->getManifest().entries[0].arguments)
     ordered.push_back(views.at(port.name));
-  model.results = orExit(model.context->call(0, ordered));
-  return model.results.front().data;
+  model.results = {};
+  model.results = orExit(model.context->call(0, ordered, model.parameters));
+  return model.results.tensors.front().data;
 }

@@ -8,17 +8,17 @@
 
 using namespace seqpar::runtime;
 
-static Status runForward(Context &context, Device &device,
-                         const std::string &stem) {
+static Status runForward(Context &context, Parameters &parameters,
+                         Device &device, const std::string &stem) {
   const EntryInfo &entry = context.getManifest().entries.front();
   SEQPAR_LET(file, SafetensorsFile::open(stem + ".in.safetensors"));
   SEQPAR_LET(arguments, loadArguments(device, entry, file));
-  SEQPAR_LET(results, context.call(0, arguments.tensors));
+  SEQPAR_LET(results, context.call(0, arguments.tensors, parameters));
   if (int64_t plans = context.getTraffic().lengths; plans != 1)
     return failure("the forward made ", plans, " length collectives");
-  SEQPAR_LET(onHost, downloadAll(device, results));
+  SEQPAR_LET(onHost, downloadAll(device, results.tensors));
   std::vector<NamedTensor> named;
-  named.reserve(results.size());
+  named.reserve(results.tensors.size());
   for (const Port &port : entry.results)
     named.push_back({port.name, onHost.tensors[named.size()]});
   return compareWithFile(named, stem + ".out.safetensors", 2e-5);
@@ -36,11 +36,13 @@ int main(int argc, char **argv) {
     Device &device = backend->getDevice();
     device.poisonMemory();
     auto ranks = orExit(backend->connect(meet(*backend)));
-    auto context = orExit(Context::create(orExit(loadArtifact(argv[1])),
-                                          orExit(Checkpoint::open(argv[2])),
-                                          *ranks, device, {Seconds(60)}));
+    Instance instance(*ranks, device);
+    auto context =
+        orExit(Context::create(instance, loadArtifact(argv[1]), {Seconds(60)}));
+    Parameters parameters(orExit(Checkpoint::open(argv[2])));
     for (int i = 3; i < argc; ++i)
-      exitIfFailed(runForward(*context, device, argv[i]));
+      exitIfFailed(runForward(*context, parameters, device, argv[i]));
+    exitIfFailed(instance.close(Seconds(60)));
     return 0;
   });
 }

@@ -142,6 +142,8 @@ const char *cublasLtGetStatusString(cublasStatus_t) {
   return "an error of the double";
 }
 
+size_t cublasLtGetVersion() { return 130000; }
+
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle) {
   return create(handle, cublasLtContext());
 }

@@ -3,8 +3,10 @@
 #include "Machine.h"
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <thread>
 #include <unistd.h>
 
@@ -56,8 +58,8 @@ void doubles::log(cudaStream_t stream, const std::string &event) {
   if (stem.empty())
     return;
   static std::ofstream file(stem + "." + std::to_string(getCurrentDevice()));
-  file << (stream ? std::to_string(stream->number) : "host") << ' ' << event
-       << '\n'
+  file << (stream ? std::to_string(resolve(stream)->number) : "host") << ' '
+       << event << '\n'
        << std::flush;
 }
 
@@ -68,10 +70,25 @@ static std::vector<cudaStream_t> &getStreams() {
 }
 
 cudaStream_t doubles::createStream() {
-  auto *stream = new CUstream_st();
-  stream->number = static_cast<int>(getStreams().size());
-  return getStreams().emplace_back(stream);
+  static int count = 0;
+  return getStreams().emplace_back(
+      new CUstream_st{count++, getCurrentDevice(), {}});
 }
+
+cudaStream_t doubles::resolve(cudaStream_t handle) {
+  if (handle != cudaStreamLegacy)
+    return handle;
+  static auto *byDevice = new std::map<int, cudaStream_t>();
+  cudaStream_t &legacy = (*byDevice)[getCurrentDevice()];
+  if (!legacy)
+    legacy =
+        getStreams().emplace_back(new CUstream_st{-1, getCurrentDevice(), {}});
+  return legacy;
+}
+
+static std::atomic<int> numBlockedThreads = 0;
+
+bool doubles::isAnyQueueFull() { return numBlockedThreads != 0; }
 
 /// Returns false, after a pause for other threads, if `stream` is stuck.
 static bool advanceOrPause(cudaStream_t stream) {
@@ -90,14 +107,19 @@ void doubles::finishAllStreams() {
 }
 
 void doubles::enqueue(cudaStream_t stream, Work work) {
+  stream = resolve(stream);
   require(std::ranges::count(getStreams(), stream) != 0,
-          "work was put on the default stream, or on none");
+          "work was put on the null stream, or on none");
   require(getGroupDepth() == 0, "CUDA was called inside an NCCL group");
   require(!stream->awaitsNccl,
           "a stream was used while an NCCL call on it was in progress");
   constexpr size_t capacity = 4096;
-  while (stream->queue.size() >= capacity)
-    advanceOrPause(stream);
+  if (stream->queue.size() >= capacity) {
+    ++numBlockedThreads;
+    while (stream->queue.size() >= capacity)
+      advanceOrPause(stream);
+    --numBlockedThreads;
+  }
   stream->queue.push_back(std::move(work));
   stream->hasNews = true;
 }

@@ -25,6 +25,7 @@ using Work = std::function<bool()>;
 // NOLINTBEGIN(readability-identifier-naming): CUDA's headers name these.
 struct CUstream_st {
   int number = 0;
+  int device = 0;
   std::deque<Work> queue;
   /// Whether anything was enqueued since the host last waited.
   bool hasNews = false;
@@ -66,6 +67,14 @@ int &getGroupDepth();
 void log(cudaStream_t stream, const std::string &event);
 
 cudaStream_t createStream();
+
+/// Returns the stream behind a handle, which may be `cudaStreamLegacy`. No
+/// other stream waits for that one unless it is told to.
+cudaStream_t resolve(cudaStream_t handle);
+
+/// Whether a thread waits for room in a queue. In CUDA it then holds a lock
+/// that other calls need.
+bool isAnyQueueFull();
 
 /// Blocks, as CUDA does, while the stream's queue is full.
 void enqueue(cudaStream_t stream, Work work);

@@ -23,6 +23,7 @@ struct ncclComm {
   int rank = 0;
   int size = 0;
   bool isBlocking = true;
+  int device = getCurrentDevice();
   bool isEnded = false;
   ncclResult_t error = ncclSuccess;
   /// What is left of the last call, until it returns true.
@@ -126,6 +127,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *result, int size,
   auto lock = lockMachine();
   require(config->magic == 0xcafebeef && rank >= 0 && rank < size,
           "invalid arguments for a communicator");
+  log(nullptr, "nccl-init");
   ncclComm_t comm = *result = new ncclComm{getFolder() / id.internal / "", rank,
                                            size, config->blocking != 0};
   return meet(comm, to_string(getCurrentDevice()), [=](const auto &devices) {
@@ -138,6 +140,7 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key,
                            ncclComm_t *result, ncclConfig_t *config) {
   auto lock = lockMachine();
   *result = nullptr;
+  log(nullptr, "nccl-split");
   std::string name = comm->name + "s" + to_string(comm->numMeetings) + "c" +
                      to_string(color) + "-";
   return meet(comm, to_string(color) + " " + to_string(key),
@@ -170,6 +173,11 @@ ncclResult_t ncclCommCount(ncclComm_t comm, int *size) {
   return ncclSuccess;
 }
 
+ncclResult_t ncclCommCuDevice(ncclComm_t comm, int *device) {
+  *device = comm->device;
+  return ncclSuccess;
+}
+
 ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank) {
   *rank = comm->rank;
   return ncclSuccess;
@@ -184,6 +192,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   auto lock = lockMachine();
   requireIdle(comm);
+  log(nullptr, "nccl-destroy");
   comm->isEnded = true;
   return ncclSuccess;
 }
@@ -205,6 +214,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   auto lock = lockMachine();
   require(!comm->isEnded && !comm->isBlocking,
           "a communicator that blocks, or has ended, was aborted");
+  log(nullptr, "nccl-abort");
   comm->isEnded = true;
   if (getGroupDepth() == 0)
     requireNoKernelRuns();

@@ -7,7 +7,9 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <span>
+#include <sstream>
 #include <string_view>
+#include <thread>
 
 using namespace doubles;
 
@@ -43,7 +45,13 @@ const char *cudaGetErrorString(cudaError_t code) {
                                    : "an error of the double";
 }
 
-cudaError_t cudaGetLastError() { return cudaSuccess; }
+static thread_local cudaError_t lastError = cudaSuccess;
+
+static cudaError_t note(cudaError_t code) {
+  return code == cudaSuccess ? code : lastError = code;
+}
+
+cudaError_t cudaGetLastError() { return std::exchange(lastError, cudaSuccess); }
 
 cudaError_t cudaDriverGetVersion(int *version) {
   *version = getDriverVersion();
@@ -57,7 +65,33 @@ cudaError_t cudaGetDeviceCount(int *count) {
   return *count == 0 ? cudaErrorNoDevice : cudaSuccess;
 }
 
+static thread_local void *context = nullptr;
+
+cudaError_t
+cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned,
+                                 unsigned long long,
+                                 cudaDriverEntryPointQueryResult *result) {
+  auto *getCurrent = +[](void **current) {
+    *current = context;
+    return 0;
+  };
+  bool isKnown = std::strcmp(name, "cuCtxGetCurrent") == 0;
+  *function = isKnown ? reinterpret_cast<void *>(getCurrent) : nullptr;
+  *result = isKnown ? cudaDriverEntryPointSuccess
+                    : cudaDriverEntryPointSymbolNotFound;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
+  *properties = {};
+  std::string("Double").copy(properties->name, sizeof properties->name);
+  properties->multiProcessorCount =
+      isPlanted("mixed-gpus") ? 100 + device : 132;
+  return cudaSuccess;
+}
+
 cudaError_t cudaSetDevice(int device) {
+  context = &context;
   require(device >= 0 && device < countDevices(), "there is no such device");
   getCurrentDevice() = device;
   return cudaSuccess;
@@ -101,12 +135,19 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags,
 
 cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 
+cudaError_t cudaStreamGetDevice(cudaStream_t stream, int *device) {
+  auto lock = lockMachine();
+  *device = resolve(stream)->device;
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   auto lock = lockMachine();
+  stream = resolve(stream);
   require(getGroupDepth() == 0, "CUDA was called inside an NCCL group");
   if (std::exchange(stream->hasNews, false))
     log(stream, "wait");
-  return advance(stream) ? cudaSuccess : cudaErrorNotReady;
+  return note(advance(stream) ? cudaSuccess : cudaErrorNotReady);
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
@@ -121,7 +162,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   auto lock = lockMachine();
-  event->stream = stream->number;
+  event->stream = resolve(stream)->number;
   event->isReached = std::make_shared<bool>(false);
   enqueue(stream, [isReached = event->isReached] { return *isReached = true; });
   return cudaSuccess;
@@ -129,16 +170,18 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 /// This runs no work, so a caller that spins on it never ends.
 cudaError_t cudaEventQuery(cudaEvent_t event) {
+  while (isAnyQueueFull())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   auto lock = lockMachine();
   require(event->isReached != nullptr, "an event was not recorded");
-  return *event->isReached ? cudaSuccess : cudaErrorNotReady;
+  return note(*event->isReached ? cudaSuccess : cudaErrorNotReady);
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
                                 unsigned) {
   auto lock = lockMachine();
   require(event->isReached != nullptr, "an event was not recorded");
-  if (!isPlanted("event:" + std::to_string(stream->number) + "-" +
+  if (!isPlanted("event:" + std::to_string(resolve(stream)->number) + "-" +
                  std::to_string(event->stream)))
     enqueue(stream, [isReached = event->isReached] { return *isReached; });
   return cudaSuccess;
@@ -154,7 +197,7 @@ cudaError_t cudaMallocAsync(void **data, size_t bytes, cudaStream_t stream) {
     return cudaErrorNotSupported;
   log(stream, "allocate");
   *data = allocate(Space::Device, bytes, stream);
-  return *data ? cudaSuccess : cudaErrorMemoryAllocation;
+  return note(*data ? cudaSuccess : cudaErrorMemoryAllocation);
 }
 
 cudaError_t cudaFreeAsync(void *data, cudaStream_t stream) {
@@ -167,7 +210,7 @@ cudaError_t cudaMalloc(void **data, size_t bytes) {
   auto lock = lockMachine();
   log(nullptr, "allocate");
   *data = allocate(Space::Device, bytes, nullptr);
-  return *data ? cudaSuccess : cudaErrorMemoryAllocation;
+  return note(*data ? cudaSuccess : cudaErrorMemoryAllocation);
 }
 
 cudaError_t cudaFree(void *data) {
@@ -180,7 +223,7 @@ cudaError_t cudaFree(void *data) {
 cudaError_t cudaMallocHost(void **data, size_t bytes) {
   auto lock = lockMachine();
   *data = allocate(Space::Pinned, bytes, nullptr);
-  return *data ? cudaSuccess : cudaErrorMemoryAllocation;
+  return note(*data ? cudaSuccess : cudaErrorMemoryAllocation);
 }
 
 cudaError_t cudaFreeHost(void *data) {
@@ -210,7 +253,7 @@ cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes,
   // Even a pageable source is read as late as may be.
   if (from == Space::Pageable)
     log(stream, "upload");
-  require(to != Space::Pageable || stream->queue.empty(),
+  require(to != Space::Pageable || resolve(stream)->queue.empty(),
           "a copy to pageable memory would block, without a deadline");
   enqueueTask(stream, [=] { std::memcpy(target, source, bytes); });
   return cudaSuccess;
@@ -220,12 +263,19 @@ cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes,
 // Kernels
 //===----------------------------------------------------------------------===//
 
-/// An artifact's kernels, built for the host, are in the library that the
-/// setting `KERNELS` names.
+/// An artifact's kernels, built for the host, are in a library that the
+/// setting `KERNELS` names. It lists them as they are loaded, with colons
+/// between, and its last serves all further loads.
 static std::span<const simt::Kernel> findHostBuild(std::string_view image) {
   if (image.find(simt::getOwnKernels().front().name) != std::string_view::npos)
     return simt::getOwnKernels();
-  void *library = dlopen(getSetting("KERNELS", "unset").c_str(), RTLD_NOW);
+  static size_t numLoads = 0;
+  std::istringstream paths(getSetting("KERNELS", "unset"));
+  std::string path;
+  for (size_t i = 0; i <= numLoads && !paths.eof(); ++i)
+    std::getline(paths, path, ':');
+  ++numLoads;
+  void *library = dlopen(path.c_str(), RTLD_NOW);
   if (!library)
     refuse(std::string("the kernels have no host build: ") + dlerror());
   return {static_cast<const simt::Kernel *>(dlsym(library, "kernels")),
@@ -312,6 +362,8 @@ cudaError_t cudaLaunchKernel(const void *handle, dim3 grid, dim3 block,
               grid.y * grid.z * block.y * block.z == 1 &&
               sharedBytes <= kernel.sharedLimit,
           "a launch has an invalid configuration");
+  require(resolve(stream)->device == getCurrentDevice(),
+          "a kernel was launched on a stream of another device");
   log(stream, std::string("launch ") + kernel.code.name);
   std::vector<std::vector<int64_t>> values;
   for (const size_t *size = kernel.code.parameterSizes; *size != 0; ++size)

@@ -18,16 +18,6 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t,
   return cudaSuccess;
 }
 
-/// It then takes the thread to have a context.
-cudaError_t
-cudaGetDriverEntryPointByVersion(const char *, void **function, unsigned,
-                                 unsigned long long,
-                                 cudaDriverEntryPointQueryResult *result) {
-  *function = nullptr;
-  *result = cudaDriverEntryPointSymbolNotFound;
-  return cudaSuccess;
-}
-
 #define REFUSED(NAME)                                                          \
   void NAME##Refused() asm(#NAME);                                             \
   void NAME##Refused() { doubles::refuse("the double lacks " #NAME); }

@@ -13,12 +13,7 @@ class Ranks : public testing::Test {
 protected:
   /// A forward over all ranks, for the collectives that are written in `core`.
   Forward &beginForward() {
-    Program program;
-    program.manifest.device = device.getName();
-    program.manifest.mesh = {{{"ranks", static_cast<int>(size)}}};
-    context =
-        std::move(*Context::create(program, {}, ranks, device, {patience}));
-    return forward.emplace(*context, 0);
+    return forward.emplace(instance, Subject(), ForwardOptions{patience});
   }
 
   /// Uneven, with a zero on the second rank.
@@ -36,7 +31,7 @@ protected:
   int64_t size = world.size();
   int64_t place = world.place;
   Mirrors mirrors{device};
-  std::unique_ptr<Context> context;
+  Instance instance{ranks, device};
   std::optional<Forward> forward;
 };
 } // namespace

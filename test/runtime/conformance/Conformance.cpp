@@ -53,7 +53,7 @@ namespace {
 class HostView final : public Device {
 public:
   explicit HostView(std::shared_ptr<Device> device)
-      : device(std::move(device)), memory(std::malloc, std::free) {
+      : device(std::move(device)), memory(getHostAllocator()) {
     poisonMemory();
   }
 

@@ -1,0 +1,188 @@
+"""Has all ranks run one variant of a model."""
+
+import warnings
+import zlib
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from itertools import zip_longest
+from typing import Any, NoReturn
+
+import torch
+
+from seqpar import _native
+from seqpar._device import CPU, Device, find_device
+from seqpar._errors import Error, describe_error
+from seqpar._instances import Generation
+from seqpar._state import refuse_hooks
+from seqpar._users import User, name_call
+from seqpar._variant import Binding, Call, Options, Variant
+
+MAX_VARIANTS = 8
+
+
+def require_same(descriptions: list[str]) -> None:
+    for lines in zip_longest(*(it.splitlines() for it in descriptions)):
+        if len(set(lines)) > 1:
+            holders = (
+                f"{it or 'it is missing'} on rank {rank}"
+                for rank, it in enumerate(lines)
+            )
+            raise Error(f"the ranks disagree on an argument: {'; '.join(holders)}")
+
+
+def choose_error(own: Exception | None, verdict: Error) -> Exception:
+    """A failure that all ranks have had keeps its type."""
+    return own if own and str(verdict) == describe_error(own) else verdict
+
+
+def sample_weights(weights: dict[str, torch.Tensor]) -> str:
+    firsts = [it.flatten()[:16].tolist() for it in weights.values()]
+    return str(zlib.crc32(repr(firsts).encode()))
+
+
+class Dispatcher:
+    def __init__(self, model: torch.nn.Module, options: Options, user: User) -> None:
+        self.model, self.options, self.user = model, options, user
+        self.variants: deque[Variant] = deque(maxlen=MAX_VARIANTS)
+        self.collectives: dict[str, int] = {}
+        self.compilations = 0
+        self.remarks: list[str] = []
+
+    @property
+    def name(self) -> str:
+        return self.user.label or "a model that has not run yet"
+
+    def guess_device(self) -> Device:
+        """That of the other ranks, for a rank that has no valid call."""
+        with suppress(Error, StopIteration):
+            return find_device(next(self.model.parameters()).device)
+        return self.variants[-1].device if self.variants else CPU
+
+    def find_variant(self, call: Call) -> Variant | None:
+        for stale in [it for it in self.variants if it.state != call.state]:
+            self.variants.remove(stale)
+        return next((it for it in self.variants if it.accepts(call)), None)
+
+    def refuse(self, failure: Exception) -> NoReturn:
+        reason, timeout = describe_error(failure), self.user.timeout
+        try:
+            self.user.meet(
+                self.guess_device(), lambda _, it: it.meet("", "", reason, timeout)
+            )
+        except Error as verdict:
+            failure = choose_error(failure, verdict)
+        raise failure
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Tracing changes the model for a while, so even looking at it takes the turn.
+        with self.user.ranks.turn:
+            try:
+                if torch.is_grad_enabled():
+                    raise Error(
+                        "seqpar has no backward pass; "
+                        "call the model under torch.no_grad()"
+                    )
+                refuse_hooks(self.model)
+                call = Call(self.model, args, kwargs)
+                variant = self.find_variant(call)
+                binding = variant.bind(call) if variant else None
+            except Exception as error:
+                self.refuse(error)
+            known = len(self.remarks)
+            run = partial(self.run, call=call, binding=binding)
+            results = self.user.meet(call.device, run)
+            news = self.remarks[known:]
+        # Only now, since a warning may be raised as an error.
+        if news and self.user.ranks.rank == 0 and self.user.ranks.size > 1:
+            warnings.warn("\n".join(["seqpar-compile says:", *news]), stacklevel=1)
+        return results
+
+    def run(
+        self,
+        generation: Generation,
+        instance: _native.Instance,
+        call: Call,
+        binding: Binding | None,
+    ) -> Any:
+        context = binding and generation.find(binding.variant, call.device)
+        try:
+            if binding and context:
+                return self.run_bound(binding, context)
+            instance.meet("called", self.name, None, self.user.timeout)
+        except Error:
+            if not instance.did_programs_differ:
+                raise
+        binding = self.agree_on_variant(instance, call, binding)
+        variant = binding.variant
+        context = _native.Context(
+            instance, variant.program, self.name, self.user.timeout
+        )
+        generation.loaded[variant] = (call.device, context)
+        return self.run_bound(binding, context)
+
+    def run_bound(self, binding: Binding, context: _native.Context) -> Any:
+        results = binding.run(context)
+        self.collectives = context.collectives
+        return results
+
+    def agree_on_label(self, instance: _native.Instance, call: Call) -> None:
+        if self.user.agree_on_label(instance, type(self.model).__name__):
+            return
+        # Either a rank has made a model that it does not use, or these are twins.
+        samples = instance.gather_texts(sample_weights(call.weights), self.user.timeout)
+        if len(set(samples)) > 1:
+            label, self.user.label = self.user.label, None
+            raise Error(f"the ranks called different models: {label}")
+
+    def agree_on_variant(
+        self, instance: _native.Instance, call: Call, binding: Binding | None
+    ) -> Binding:
+        timeout = self.user.timeout
+        require_same(instance.gather_texts(call.describe(), timeout))
+        if not self.user.label:
+            self.agree_on_label(instance, call)
+        own = binding.variant.program.fingerprint if binding else ""
+        if set(instance.gather_texts(own, timeout)) == {own} and binding:
+            return binding
+
+        failure, fresh = None, None
+        try:
+            fresh = Variant(call, self.options).bind(call)
+        except Exception as error:
+            failure = error
+        try:
+            instance.agree(describe_error(failure) if failure else None, timeout)
+        except Error as verdict:
+            failure = choose_error(failure, verdict)
+        if failure:
+            raise failure
+        assert fresh
+        if binding:
+            self.variants.remove(binding.variant)
+        self.variants.append(fresh.variant)
+        self.compilations += 1
+        self.remarks = list(dict.fromkeys([*self.remarks, *fresh.variant.remarks]))
+        return fresh
+
+    def release(self) -> None:
+        user, ranks, device = self.user, self.user.ranks, self.guess_device()
+
+        def free(generation: Generation) -> None:
+            instance = generation.open(device, user.timeout)
+            instance.meet("released", self.name, None, user.timeout)
+            for variant in self.variants:
+                generation.loaded.pop(variant, None)
+            generation.close_if_unused(device, user.timeout)
+
+        with ranks.turn:
+            now = ranks.generation
+            try:
+                if now and device in now.instances and not user.get_failure():
+                    user.take_step(now, name_call(device), "call", partial(free, now))
+            except Error:
+                # A rank that had failed before has nothing left to free.
+                if not (now and now.board.notice):
+                    raise
+                user.failure = None
+            self.variants.clear()
