@@ -10,6 +10,7 @@ find benchmarks examples include lib python runtime test tools \
   \( -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.h' \) -print0 |
   xargs -0 clang-format-22 --dry-run --Werror
 shellcheck --external-sources --source-path=SCRIPTDIR scripts/*.sh .ci/run
+build/venv/bin/python scripts/check_layers.py runtime/core
 build/venv/bin/ruff format --check --quiet
 build/venv/bin/ruff check --quiet
 build/venv/bin/mypy

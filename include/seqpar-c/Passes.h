@@ -32,6 +32,11 @@ MLIR_CAPI_EXPORTED MlirLogicalResult
 mlirSeqparBuildPipeline(MlirOpPassManager manager, MlirStringRef options,
                         MlirStringCallback callback, void *userData);
 
+/// Runs the pipeline with `options` on a copy of `module`, and replaces the
+/// file `path` with an artifact for the runtime. Errors are diagnostics.
+MLIR_CAPI_EXPORTED MlirLogicalResult mlirSeqparWriteArtifact(
+    MlirModule module, MlirStringRef options, MlirStringRef path);
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,28 +4,20 @@
 
 #include "mlir/IR/TypeUtilities.h"
 #include "seqpar/Dialect/SeqparOps.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace seqpar;
 
 std::optional<Exchange> Exchange::match(Operation *op) {
-  return TypeSwitch<Operation *, std::optional<Exchange>>(op)
-      .Case<AllToAllOp, BufferAllToAllOp, KeyHeadsAllToAllOp,
-            BufferKeyHeadsAllToAllOp>([&](auto it) {
-        return Exchange{op,
-                        it.getGroup(),
-                        it.getSplitLengths(),
-                        it.getSplitDim(),
-                        it.getConcatLengths(),
-                        it.getConcatDim(),
-                        isa<KeyHeadsAllToAllOp, BufferKeyHeadsAllToAllOp>(op)};
-      })
-      .Case<AllGatherOp, BufferAllGatherOp>([&](auto it) {
-        return Exchange{op,          it.getGroup(), {}, 0, it.getLengths(),
-                        it.getDim(), false};
-      })
-      .Default(std::nullopt);
+  auto exchange = dyn_cast<ExchangeOpInterface>(op);
+  std::optional<Partition> joined =
+      exchange ? exchange.getJoined() : std::nullopt;
+  if (!joined)
+    return std::nullopt;
+  Partition cut = exchange.getCut().value_or(Partition{0, nullptr});
+  return Exchange{
+      op,          exchange.getGroup(), cut.lengths, cut.dim, joined->lengths,
+      joined->dim, cut.isKeyHeads};
 }
 
 bool Exchange::canShareMessageWith(const Exchange &other) const {

@@ -34,7 +34,7 @@ struct Branch {
 
 /// For each fact that a loop carries: `kept` if it is the same on every trip,
 /// and otherwise the first fact that it always equals, which may be itself.
-using Partition = SmallVector<int>;
+using Classes = SmallVector<int>;
 constexpr int kept = -1;
 
 class Interpreter {
@@ -71,7 +71,7 @@ private:
   std::map<std::pair<Operation *, Facts>, std::pair<Frame *, Outcome>> calls;
   /// A loop that is read again, as part of an outer one, starts from what it
   /// had to give up before. Otherwise time would be exponential in the nesting.
-  DenseMap<std::pair<Frame *, Operation *>, Partition> partitions;
+  DenseMap<std::pair<Frame *, Operation *>, Classes> knownClasses;
 };
 } // namespace
 
@@ -163,13 +163,13 @@ static Facts reduceAfter(FrameState &state, const Outcome &outcome,
   return facts;
 }
 
-/// Splits `partition` as far as is needed for the facts in each part to have
+/// Splits `classes` as far as is needed for the facts in each part to have
 /// one value in `values`, and for a kept fact to have its value in `initial`.
-static Partition refine(const Partition &partition, const Facts &values,
-                        const Facts &initial) {
-  Partition refined(partition.size(), kept);
+static Classes refine(const Classes &classes, const Facts &values,
+                      const Facts &initial) {
+  Classes refined(classes.size(), kept);
   DenseMap<std::tuple<int, LengthExpr, LengthExpr>, int> parts;
-  for (auto [i, part] : llvm::enumerate(partition))
+  for (auto [i, part] : llvm::enumerate(classes))
     if (part != kept || values[i] != initial[i])
       refined[i] =
           parts.try_emplace({part, values[i], initial[i]}, i).first->second;
@@ -183,12 +183,12 @@ void Interpreter::solveLoop(FrameState &state, Operation *loop,
   // Facts in one part must be equal before the first trip too, where the body's
   // equalities do not hold yet.
   Facts before = reduceAfter(state, {}, initial);
-  auto splitByInitial = [&](const Partition &it) {
+  auto splitByInitial = [&](const Classes &it) {
     return refine(it, before, before);
   };
-  Partition partition = partitions.lookup({&state.frame, loop});
-  partition.resize(initial.size(), kept);
-  partition = splitByInitial(partition);
+  Classes classes = knownClasses.lookup({&state.frame, loop});
+  classes.resize(initial.size(), kept);
+  classes = splitByInitial(classes);
 
   while (true) {
     size_t slot = 0;
@@ -196,7 +196,7 @@ void Interpreter::solveLoop(FrameState &state, Operation *loop,
     for (Value value : carried) {
       unsigned count = getNumFacts(value.getType());
       for (unsigned fact = 0; fact < count; ++fact, ++slot) {
-        int part = partition[slot];
+        int part = classes[slot];
         if (part != kept)
           assumed[slot] = static_cast<size_t>(part) == slot
                               ? exprs.unknown(value, fact, state.frame)
@@ -206,14 +206,14 @@ void Interpreter::solveLoop(FrameState &state, Operation *loop,
     }
 
     Outcome trip = visitTrip();
-    Partition refined =
-        splitByInitial(refine(partition, reduceAfter(state, trip, trip.yielded),
+    Classes refined =
+        splitByInitial(refine(classes, reduceAfter(state, trip, trip.yielded),
                               reduceAfter(state, trip, initial)));
-    if (refined == partition)
+    if (refined == classes)
       break;
-    partition = std::move(refined);
+    classes = std::move(refined);
   }
-  partitions[{&state.frame, loop}] = partition;
+  knownClasses[{&state.frame, loop}] = classes;
 }
 
 void Interpreter::visitFor(FrameState &state, scf::ForOp loop) {

@@ -1,7 +1,8 @@
 //===- OpRules.cpp - The lengths of each op's results ---------------------===//
 //
 // A rule returns the facts of its op's result. Any that it leaves null or out
-// are unknown, which is always safe.
+// are unknown, which is always safe. What a rule assumes, something must check
+// at run time even if the op's result is not used: see InsertChecks.cpp.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,6 +40,7 @@ private:
   Facts inferConcat(tensor::ConcatOp op);
   Facts inferAttention(AttentionOpInterface op);
   Facts inferRegroup(RegroupLengthsOp op);
+  Facts inferExchange(ExchangeOpInterface op);
   LengthExpr evaluate(AffineExpr expr, affine::AffineApplyOp op);
   void equateLoopRanges(linalg::LinalgOp op);
 
@@ -47,12 +49,6 @@ private:
 
   /// Turns the size of a whole dimension into that of this rank's piece, or the
   /// reverse.
-  void cut(LengthExpr &size, Value lengths) {
-    resize(size, lengths, TotalLength, OwnLength);
-  }
-  void join(LengthExpr &size, Value lengths) {
-    resize(size, lengths, OwnLength, TotalLength);
-  }
   void resize(LengthExpr &size, Value lengths, LengthsFact from,
               LengthsFact to);
 
@@ -275,6 +271,19 @@ Facts OpRules::inferRegroup(RegroupLengthsOp op) {
   return {own, own ? exprs.total(own, op.getType().getGroup()) : nullptr};
 }
 
+Facts OpRules::inferExchange(ExchangeOpInterface op) {
+  Facts shape = state.lookup(op.getExchanged());
+  if (std::optional<Partition> cut = op.getCut()) {
+    if (cut->isKeyHeads)
+      shape[cut->dim] = nullptr;
+    else
+      resize(shape[cut->dim], cut->lengths, TotalLength, OwnLength);
+  }
+  if (std::optional<Partition> joined = op.getJoined())
+    resize(shape[joined->dim], joined->lengths, OwnLength, TotalLength);
+  return shape;
+}
+
 Facts OpRules::inferSeqpar(Operation *op) {
   return TypeSwitch<Operation *, Facts>(op)
       .Case([&](RankOp rank) { return Facts{exprs.rank(rank.getGroup())}; })
@@ -294,29 +303,7 @@ Facts OpRules::inferSeqpar(Operation *op) {
       .Case([&](TotalLengthOp read) {
         return Facts{state.lookup(read.getLengths())[TotalLength]};
       })
-      .Case([&](SplitOp split) {
-        Facts shape = state.lookup(split.getInput());
-        cut(shape[split.getDim()], split.getLengths());
-        return shape;
-      })
-      .Case([&](AllGatherOp gather) {
-        Facts shape = state.lookup(gather.getInput());
-        join(shape[gather.getDim()], gather.getLengths());
-        return shape;
-      })
-      .Case([&](AllToAllOp exchange) {
-        Facts shape = state.lookup(exchange.getInput());
-        cut(shape[exchange.getSplitDim()], exchange.getSplitLengths());
-        join(shape[exchange.getConcatDim()], exchange.getConcatLengths());
-        return shape;
-      })
-      .Case([&](AllReduceOp it) { return state.lookup(it.getInput()); })
-      .Case([&](KeyHeadsAllToAllOp exchange) {
-        Facts shape = state.lookup(exchange.getInput());
-        shape[exchange.getSplitDim()] = nullptr;
-        join(shape[exchange.getConcatDim()], exchange.getConcatLengths());
-        return shape;
-      })
+      .Case([&](ExchangeOpInterface it) { return inferExchange(it); })
       .Case([&](AttentionOpInterface it) { return inferAttention(it); })
       .Default([](Operation *) { return Facts(); });
 }

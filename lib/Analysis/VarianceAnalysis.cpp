@@ -145,7 +145,7 @@ Variances Interpreter::visitRegion(VarianceState &state, Region &region,
     return visitBlock(state, region.front(), control);
 
   Variances results;
-  Variance choice;
+  Variance choice = state.steering.lookup(&region);
   for (bool hasGrown = true; hasGrown;) {
     size_t growth = state.getGrowth();
     hasGrown = false;
@@ -161,6 +161,7 @@ Variances Interpreter::visitRegion(VarianceState &state, Region &region,
     }
     hasGrown |= state.getGrowth() != growth;
   }
+  state.steering[&region] = choice;
   for (ValueVariance &result : results)
     result.join({choice, SmallVector<Variance, 0>(result.dims.size(), choice)});
   return results;
@@ -201,7 +202,7 @@ void Interpreter::visitWhile(VarianceState &state, scf::WhileOp loop,
                              const Variance &control) {
   defineEach(state, loop.getBeforeArguments(),
              lookupEach(state, loop.getInits()));
-  Variance trips;
+  Variance trips = state.steering.lookup(&loop.getAfter());
   Variances tested;
   for (bool hasGrown = true; hasGrown;) {
     tested = visitBlock(state, *loop.getBeforeBody(), control | trips);
@@ -211,6 +212,7 @@ void Interpreter::visitWhile(VarianceState &state, scf::WhileOp loop,
         defineEach(state, loop.getBeforeArguments(),
                    visitBlock(state, *loop.getAfterBody(), control | trips));
   }
+  state.steering[&loop.getAfter()] = trips;
   defineEach(state, loop.getResults(), ArrayRef(tested).drop_front(), trips);
 }
 

@@ -26,28 +26,32 @@ bool seqpar::isDeterministic(Operation *op) {
 
 /// The differences that `op` makes itself, by picking this rank's part.
 static Variance getOwnVariance(const VarianceState &state, Operation *op) {
-  if (!isa<RankOp, LengthOp, OffsetOp, SplitOp, AllToAllOp, KeyHeadsAllToAllOp,
-           ParallelAttentionOp, RingAttentionOp>(op))
+  auto grouped = dyn_cast<GroupOpInterface>(op);
+  auto exchange = dyn_cast<ExchangeOpInterface>(op);
+  // An op that is not named here is taken to differ, which is always safe.
+  if (!grouped || op->getNumResults() == 0 ||
+      (exchange && !exchange.getCut()) ||
+      isa<SizeOp, SplitLengthsOp, TotalLengthOp, RegroupLengthsOp, MapLengthsOp,
+          GatherLengthsOp, PlanOp>(op))
     return {};
-  return {state.getMask(cast<GroupOpInterface>(op).getGroup()),
-          op->getResult(0)};
+  return {state.getMask(grouped.getGroup()), op->getResult(0)};
 }
 
-/// `cut` and `joined` are the dimensions whose lengths follow the input.
-static ValueVariance inferExchange(VarianceState &state, GroupOpInterface op,
-                                   std::optional<uint64_t> cut,
-                                   std::optional<uint64_t> joined) {
-  Value input = op->getOperand(0);
+static ValueVariance inferExchange(VarianceState &state,
+                                   ExchangeOpInterface op) {
+  Value input = op.getExchanged();
+  std::optional<Partition> cut = op.getCut(), joined = op.getJoined();
   bool isCollective = isa<CollectiveOpInterface>(op.getOperation());
   AxisMask outside = isCollective ? ~state.getMask(op.getGroup()) : ~0U;
   Variance own = getOwnVariance(state, op);
   ValueVariance result = state.lookup(input);
   result.contents = state.lookupAll(op->getOperands()).within(outside) | own;
   for (auto [dim, size] : llvm::enumerate(result.dims)) {
-    if (dim == cut) {
-      size = own | state.lookupAll(op->getOperand(1));
-    } else if (dim == joined) {
-      size = state.lookupAll(op->getOperands().back());
+    if (cut && dim == cut->dim) {
+      size = own | state.lookupAll(cut->lengths) |
+             (cut->isKeyHeads ? size : Variance());
+    } else if (joined && dim == joined->dim) {
+      size = state.lookupAll(joined->lengths);
     } else if (isCollective) {
       state.noteChecked(op, input, dim, op.getGroup());
       size = size.within(outside);
@@ -133,26 +137,8 @@ static ValueVariance inferResult(VarianceState &state, OpResult result) {
         return ofContents(state.lookupAll(it.getSource()) |
                           Variance(picked, result));
       })
-      .Case([&](SplitOp it) {
-        return inferExchange(state, it, it.getDim(), std::nullopt);
-      })
-      .Case([&](AllGatherOp it) {
-        return inferExchange(state, it, std::nullopt, it.getDim());
-      })
-      .Case([&](AllToAllOp it) {
-        return inferExchange(state, it, it.getSplitDim(), it.getConcatDim());
-      })
-      .Case([&](KeyHeadsAllToAllOp it) {
-        ValueVariance keys =
-            inferExchange(state, it, it.getSplitDim(), it.getConcatDim());
-        keys.dims[it.getSplitDim()].join(
-            state.lookup(it.getInput()).dims[it.getSplitDim()]);
-        return keys;
-      })
+      .Case([&](ExchangeOpInterface it) { return inferExchange(state, it); })
       .Case([&](AttentionOpInterface it) { return inferAttention(state, it); })
-      .Case([&](AllReduceOp it) {
-        return inferExchange(state, it, std::nullopt, std::nullopt);
-      })
       .Default([&](Operation *) {
         return isDeterministic(op)
                    ? inferDeterministic(state, op, result.getType())

@@ -52,6 +52,9 @@ public:
   llvm::SmallVector<Bound> restore(Mark mark);
 
   VarianceFrame &frame;
+  /// What was found to decide how the blocks of a region repeat. A region that
+  /// is read again starts from this, or time would double with each level.
+  llvm::DenseMap<mlir::Region *, Variance> steering;
 
 private:
   llvm::ArrayRef<LengthExpr> getFacts(mlir::Value value) const;

@@ -5,7 +5,7 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Pass.h"
 #include "mlir/CAPI/Support.h"
-#include "seqpar/Pipelines/Pipeline.h"
+#include "seqpar/Target/Artifact.h"
 #include "seqpar/Transforms/Passes.h"
 
 using namespace mlir;
@@ -41,20 +41,35 @@ void mlirSeqparRegisterAllDialects(MlirDialectRegistry registry) {
   seqpar::registerAllDialects(*unwrap(registry));
 }
 
+/// Returns what is wrong with `text`, or nothing.
+static std::string parseOptions(StringRef text, PipelineOptions &options) {
+  std::string reason;
+  llvm::raw_string_ostream stream(reason);
+  // LLVM prints what is wrong with a value itself.
+  if (failed(options.parseFromString(text, stream)) && reason.empty())
+    stream << "an option has an invalid value: " << text;
+  return reason;
+}
+
 MlirLogicalResult mlirSeqparBuildPipeline(MlirOpPassManager manager,
                                           MlirStringRef options,
                                           MlirStringCallback callback,
                                           void *userData) {
-  std::string reason;
-  llvm::raw_string_ostream stream(reason);
   PipelineOptions parsed;
-  if (succeeded(parsed.parseFromString(unwrap(options), stream))) {
-    buildPipeline(*unwrap(manager), parsed);
-    return mlirLogicalResultSuccess();
-  }
-  // LLVM prints what is wrong with a value itself.
+  std::string reason = parseOptions(unwrap(options), parsed);
   if (reason.empty())
-    stream << "an option has an invalid value: " << unwrap(options);
-  callback(wrap(StringRef(reason)), userData);
-  return mlirLogicalResultFailure();
+    buildPipeline(*unwrap(manager), parsed);
+  else
+    callback(wrap(StringRef(reason)), userData);
+  return wrap(success(reason.empty()));
+}
+
+MlirLogicalResult mlirSeqparWriteArtifact(MlirModule module,
+                                          MlirStringRef options,
+                                          MlirStringRef path) {
+  PipelineOptions parsed;
+  if (std::string reason = parseOptions(unwrap(options), parsed);
+      !reason.empty())
+    return wrap(LogicalResult(emitError(unwrap(module).getLoc(), reason)));
+  return wrap(writeArtifact(unwrap(module), parsed, unwrap(path)));
 }

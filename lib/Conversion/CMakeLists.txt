@@ -27,6 +27,7 @@ seqpar_add_library(SeqparConversion
     Runtime/PackExchanges.cpp
     Runtime/RuntimeBuilder.cpp
     Runtime/SendBuffers.cpp
+    Runtime/Signatures.cpp
   LINK SeqparTransforms $<BUILD_INTERFACE:SeqparRuntimeABI>
   GENERATED SeqparConversionIncGen)
 target_include_directories(SeqparConversion PRIVATE .)

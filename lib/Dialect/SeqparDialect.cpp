@@ -1,5 +1,6 @@
 //===- SeqparDialect.cpp - The dialect and its discardable attributes -----===//
 
+#include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -24,6 +25,40 @@ struct SeqparInlinerInterface final : DialectInlinerInterface {
     return true;
   }
 };
+
+struct SeqparVersion final : DialectVersion {
+  explicit SeqparVersion(uint64_t number) : number(number) {}
+
+  uint64_t number;
+};
+
+/// Bytecode without a version has the same ops as that of version 1.
+struct SeqparBytecodeInterface final : BytecodeDialectInterface {
+  explicit SeqparBytecodeInterface(Dialect *dialect)
+      : BytecodeDialectInterface(dialect) {}
+
+  /// Raise this when an op's operands or properties change, and upgrade older
+  /// modules in `upgradeFromVersion`.
+  static constexpr uint64_t currentVersion = 1;
+
+  void writeVersion(DialectBytecodeWriter &writer) const final {
+    writer.writeVarInt(currentVersion);
+  }
+
+  std::unique_ptr<DialectVersion>
+  readVersion(DialectBytecodeReader &reader) const final {
+    uint64_t number = 0;
+    if (failed(reader.readVarInt(number)))
+      return nullptr;
+    if (number <= currentVersion)
+      return std::make_unique<SeqparVersion>(number);
+    reader.emitError()
+        << "the module has version " << number
+        << " of the seqpar dialect, and this release reads up to "
+        << currentVersion << "; upgrade seqpar";
+    return nullptr;
+  }
+};
 } // namespace
 
 void SeqparDialect::initialize() {
@@ -32,7 +67,7 @@ void SeqparDialect::initialize() {
 #define GET_OP_LIST
 #include "seqpar/Dialect/SeqparOps.cpp.inc"
       >();
-  addInterfaces<SeqparInlinerInterface>();
+  addInterfaces<SeqparBytecodeInterface, SeqparInlinerInterface>();
   declarePromisedInterfaces<bufferization::BufferizableOpInterface, SplitOp,
                             AllGatherOp, AllToAllOp, AllReduceOp, AttentionOp,
                             KeyHeadsAllToAllOp, RingAttentionOp, ParameterOp>();
@@ -77,6 +112,9 @@ LogicalResult SeqparDialect::verifyOperationAttribute(Operation *op,
                              << "' must be a positive integer on a module";
     return success();
   }
+  if (attr.getName() == buildAttrName && isa<ModuleOp>(op) &&
+      isa<DictionaryAttr>(attr.getValue()))
+    return success();
   if (attr.getName() == noHoistAttrName) {
     if (!isa<GatherLengthsOp, CallOpInterface, FunctionOpInterface>(op) ||
         !isa<UnitAttr>(attr.getValue()))

@@ -50,42 +50,16 @@ static LogicalResult verifyExchange(Operation *op, ShapedType input,
   return success();
 }
 
-LogicalResult SplitOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getType(), getDim());
-}
-
-LogicalResult AllGatherOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getType(), getDim());
-}
-
-LogicalResult AllToAllOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getType(),
-                        {getSplitDim(), getConcatDim()});
-}
-
-LogicalResult KeyHeadsAllToAllOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getType(),
-                        {getSplitDim(), getConcatDim()});
-}
-
-LogicalResult BufferSplitOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getOutput().getType(),
-                        getDim());
-}
-
-LogicalResult BufferAllGatherOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getOutput().getType(),
-                        getDim());
-}
-
-LogicalResult BufferAllToAllOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getOutput().getType(),
-                        {getSplitDim(), getConcatDim()});
-}
-
-LogicalResult BufferKeyHeadsAllToAllOp::verify() {
-  return verifyExchange(*this, getInput().getType(), getOutput().getType(),
-                        {getSplitDim(), getConcatDim()});
+LogicalResult seqpar::verifyExchangeOp(Operation *op) {
+  auto exchange = cast<ExchangeOpInterface>(op);
+  SmallVector<uint64_t, 2> changedDims;
+  for (std::optional<Partition> it : {exchange.getCut(), exchange.getJoined()})
+    if (it)
+      changedDims.push_back(it->dim);
+  Value output =
+      op->getNumResults() == 0 ? op->getOperand(1) : op->getResult(0);
+  return verifyExchange(op, cast<ShapedType>(exchange.getExchanged().getType()),
+                        cast<ShapedType>(output.getType()), changedDims);
 }
 
 LogicalResult BufferPackedExchangeOp::verify() {
@@ -116,47 +90,15 @@ LogicalResult BufferPackedExchangeOp::verify() {
   return success();
 }
 
-LogicalResult SplitOp::reifyResultShapes(OpBuilder &builder,
-                                         ReifiedRankedShapedTypeDims &shapes) {
-  return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {
-    if (dim == getDim())
-      return LengthOp::create(builder, getLoc(), getLengths(), getGroup());
-    return seqpar::getDim(builder, getLoc(), getInput(), dim);
-  });
-}
-
-LogicalResult
-AllGatherOp::reifyResultShapes(OpBuilder &builder,
-                               ReifiedRankedShapedTypeDims &shapes) {
-  return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {
-    if (dim == getDim())
-      return TotalLengthOp::create(builder, getLoc(), getLengths(), getGroup());
-    return seqpar::getDim(builder, getLoc(), getInput(), dim);
-  });
-}
-
-LogicalResult
-AllToAllOp::reifyResultShapes(OpBuilder &builder,
-                              ReifiedRankedShapedTypeDims &shapes) {
-  return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {
-    if (dim == getSplitDim())
-      return LengthOp::create(builder, getLoc(), getSplitLengths(), getGroup());
-    if (dim == getConcatDim())
-      return TotalLengthOp::create(builder, getLoc(), getConcatLengths(),
-                                   getGroup());
-    return getDim(builder, getLoc(), getInput(), dim);
-  });
-}
-
 /// Counts the key heads that this rank's query heads read. The op itself
 /// refuses head counts that do not divide.
-static Value countKeyHeads(OpBuilder &outer, KeyHeadsAllToAllOp op) {
+static Value countKeyHeads(OpBuilder &outer, ExchangeOpInterface op,
+                           const Partition &cut) {
   ImplicitLocOpBuilder builder(op.getLoc(), outer);
-  Value heads = op.getSplitLengths();
+  Value heads = cut.lengths;
   Value one = arith::ConstantIndexOp::create(builder, 1);
   Value keyHeads = arith::MaxUIOp::create(
-      builder, getDim(builder, op.getLoc(), op.getInput(), op.getSplitDim()),
-      one);
+      builder, getDim(builder, op.getLoc(), op.getExchanged(), cut.dim), one);
   Value perKey = arith::MaxUIOp::create(
       builder,
       arith::DivUIOp::create(
@@ -172,25 +114,49 @@ static Value countKeyHeads(OpBuilder &outer, KeyHeadsAllToAllOp op) {
   return arith::MinUIOp::create(builder, touched, count);
 }
 
+static LogicalResult reifyExchange(ExchangeOpInterface op, OpBuilder &builder,
+                                   ReifiedRankedShapedTypeDims &shapes) {
+  std::optional<Partition> cut = op.getCut(), joined = op.getJoined();
+  Location loc = op.getLoc();
+  return reifyShape(op, builder, shapes, [&](uint64_t dim) -> Value {
+    if (cut && dim == cut->dim)
+      return cut->isKeyHeads
+                 ? countKeyHeads(builder, op, *cut)
+                 : LengthOp::create(builder, loc, cut->lengths, op.getGroup());
+    if (joined && dim == joined->dim)
+      return TotalLengthOp::create(builder, loc, joined->lengths,
+                                   op.getGroup());
+    return getDim(builder, loc, op.getExchanged(), dim);
+  });
+}
+
+LogicalResult SplitOp::reifyResultShapes(OpBuilder &builder,
+                                         ReifiedRankedShapedTypeDims &shapes) {
+  return reifyExchange(*this, builder, shapes);
+}
+
+LogicalResult
+AllGatherOp::reifyResultShapes(OpBuilder &builder,
+                               ReifiedRankedShapedTypeDims &shapes) {
+  return reifyExchange(*this, builder, shapes);
+}
+
+LogicalResult
+AllToAllOp::reifyResultShapes(OpBuilder &builder,
+                              ReifiedRankedShapedTypeDims &shapes) {
+  return reifyExchange(*this, builder, shapes);
+}
+
 LogicalResult
 KeyHeadsAllToAllOp::reifyResultShapes(OpBuilder &builder,
                                       ReifiedRankedShapedTypeDims &shapes) {
-  return reifyShape(*this, builder, shapes, [&](uint64_t dim) -> Value {
-    if (dim == getSplitDim())
-      return countKeyHeads(builder, *this);
-    if (dim == getConcatDim())
-      return TotalLengthOp::create(builder, getLoc(), getConcatLengths(),
-                                   getGroup());
-    return getDim(builder, getLoc(), getInput(), dim);
-  });
+  return reifyExchange(*this, builder, shapes);
 }
 
 LogicalResult
 AllReduceOp::reifyResultShapes(OpBuilder &builder,
                                ReifiedRankedShapedTypeDims &shapes) {
-  return reifyShape(*this, builder, shapes, [&](uint64_t dim) {
-    return getDim(builder, getLoc(), getInput(), dim);
-  });
+  return reifyExchange(*this, builder, shapes);
 }
 
 //===----------------------------------------------------------------------===//

@@ -62,6 +62,7 @@ static void addBufferization(OpPassManager &manager, bool packs) {
     manager.addPass(createGroupExchangesPass());
   manager.addPass(createChooseDestinationsPass());
   manager.addPass(createProtectArgumentsPass());
+  manager.addPass(createCutAliasChainsPass());
   bufferization::OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
   options.allowReturnAllocsFromLoops = true;
@@ -135,6 +136,7 @@ static void addLLVMConversion(OpPassManager &manager) {
 
 void seqpar::buildPipeline(OpPassManager &manager,
                            const PipelineOptions &options) {
+  manager.addPass(createCheckLimitsPass());
   manager.addPass(createExpandScalarOpsPass());
   manager.addPass(createLiftControlFlowToSCFPass());
   manager.addPass(createParallelizePass());

@@ -1,6 +1,7 @@
 seqpar_add_library(SeqparTransforms
   SOURCES
     Checks/CheckCollectives.cpp
+    Checks/CheckLimits.cpp
     Checks/InsertChecks.cpp
     Checks/PrintVariance.cpp
     Checks/VerifyCompilable.cpp
@@ -18,10 +19,15 @@ seqpar_add_library(SeqparTransforms
     Hoisting/PrintLengths.cpp
     Hoisting/Remarks.cpp
     Hoisting/Variants.cpp
+    Legalize/AffineDivisions.cpp
+    Legalize/CutAliasChains.cpp
+    Legalize/DynamicExpansions.cpp
     Legalize/ExpandScalarOps.cpp
     Legalize/ExpandToLinalg.cpp
+    Legalize/FloatClasses.cpp
     Legalize/ProtectArguments.cpp
     Legalize/Simplify.cpp
+    Legalize/WideSwitches.cpp
     Mesh/BindMesh.cpp
     Mesh/Degrees.cpp
     Parallelize/ExpandAttention.cpp

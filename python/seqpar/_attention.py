@@ -152,15 +152,17 @@ class Mesh:
 
         def begin(generation: Generation, instance: _native.Instance) -> Plan:
             calls = self._load(generation, instance)
-            try:
-                queries = to_word(rows)
-                keys = queries if key_rows is None else to_word(key_rows)
-                agreed = {str(name): to_word(it) for name, it in (agree or {}).items()}
-            except Exception as error:
-                instance.meet("", "", describe_error(error), self._user.timeout)
-                raise
+            if failure:
+                instance.meet("", "", failure, self._user.timeout)
             return Plan(self, generation, calls.plan(queries, keys, agreed))
 
+        failure = None
+        try:
+            queries = to_word(rows)
+            keys = queries if key_rows is None else to_word(key_rows)
+            agreed = {str(name): to_word(it) for name, it in (agree or {}).items()}
+        except Exception as error:
+            failure = describe_error(error)
         plan = self._user.meet(self._device, begin)
         board, is_on_gpu = plan._generation.board, self._device.gpu is not None
         board.open_plans += is_on_gpu

@@ -113,7 +113,7 @@ class Dispatcher:
         except Error:
             if not instance.did_programs_differ:
                 raise
-        binding = self.agree_on_variant(instance, call, binding)
+        binding = self.agree_on_variant(generation, instance, call, binding)
         variant = binding.variant
         context = _native.Context(
             instance, variant.program, self.name, self.user.timeout
@@ -136,7 +136,11 @@ class Dispatcher:
             raise Error(f"the ranks called different models: {label}")
 
     def agree_on_variant(
-        self, instance: _native.Instance, call: Call, binding: Binding | None
+        self,
+        generation: Generation,
+        instance: _native.Instance,
+        call: Call,
+        binding: Binding | None,
     ) -> Binding:
         timeout = self.user.timeout
         require_same(instance.gather_texts(call.describe(), timeout))
@@ -156,6 +160,7 @@ class Dispatcher:
         except Error as verdict:
             failure = choose_error(failure, verdict)
         if failure:
+            generation.shared_error = failure
             raise failure
         assert fresh
         if binding:

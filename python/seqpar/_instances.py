@@ -27,6 +27,8 @@ class Generation:
         self.caller: tuple[int, str | None] = (0, None)
         """As `user` and `label` in a notice."""
         self.failure: str | None = None
+        self.shared_error: Exception | None = None
+        """An exception of another type than Error, that all ranks are raising."""
 
     def open(self, device: Device, timeout: float) -> _native.Instance:
         """All ranks call this together."""

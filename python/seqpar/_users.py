@@ -173,7 +173,10 @@ class User:
     def take_step(
         self, generation: Generation, what: str, kind: Kind, body: Callable[[], T]
     ) -> T:
-        """The caller holds the turn."""
+        """The caller holds the turn.
+
+        Where `body` raises Error and has not given up, all ranks have raised it.
+        """
         board = generation.board
         if board.is_busy:
             raise Error("seqpar was called from within one of its own calls")
@@ -184,7 +187,9 @@ class User:
             return body()
         except BaseException as error:
             is_interrupt = not isinstance(error, Exception)
-            if is_interrupt or generation.failure is not None:
+            is_shared = isinstance(error, Error) or error is generation.shared_error
+            generation.shared_error = None
+            if not is_shared or generation.failure is not None:
                 reason = describe_error(error)
                 self.ranks.retire(generation, reason)
                 if not is_interrupt or self.ranks.size > 1:

@@ -27,6 +27,7 @@ Communicator = define(
     finish=Finish,
     abort=Abort,
 )
+# As in release 0.1, which most tests stay with.
 Options = define(
     size=c.c_size_t,
     weights=c.c_char_p,
@@ -37,6 +38,21 @@ Options = define(
     local_rank=c.c_int32,
     stream=c.c_void_p,
     nccl=c.c_void_p,
+)
+SharingOptions = define(**dict(Options._fields_), instance=c.c_void_p)
+Allocate = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_size_t)
+Release = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_size_t)
+Allocator = define(user=c.c_void_p, allocate=Allocate, release=Release)
+InstanceOptions = define(
+    size=c.c_size_t,
+    device=c.c_char_p,
+    communicator=c.POINTER(Communicator),
+    timeout=c.c_double,
+    threads=c.c_int32,
+    local_rank=c.c_int32,
+    stream=c.c_void_p,
+    nccl=c.c_void_p,
+    allocator=c.POINTER(Allocator),
 )
 Named = define(
     name=c.c_char_p,
@@ -50,6 +66,8 @@ Named = define(
 library = c.CDLL(TOOLS.parent / "lib" / "libSeqparModel.so")
 library.seqparModelCreate.restype = c.c_void_p
 library.seqparModelGetError.restype = c.c_char_p
+library.seqparInstanceCreate.restype = c.c_void_p
+library.seqparInstanceGetError.restype = c.c_char_p
 TIMED_OUT = c.create_string_buffer(b"nothing arrived")
 
 
@@ -74,6 +92,25 @@ def to_array(named):
     return np.frombuffer(c.string_at(named.data, size), dtype).reshape(shape)
 
 
+class Instance:
+    def __init__(self, communicator=None, allocator=None, **options):
+        self.handle = c.c_void_p(library.seqparInstanceCreate())
+        self.options = InstanceOptions(
+            size=c.sizeof(InstanceOptions),
+            communicator=communicator and c.pointer(communicator),
+            allocator=allocator and c.pointer(allocator),
+            **options,
+        )
+        if library.seqparInstanceOpen(self.handle, c.byref(self.options)) != 0:
+            raise ModelError(library.seqparInstanceGetError(self.handle).decode())
+
+    def __del__(self):
+        library.seqparInstanceDestroy(self.handle)
+
+    def load(self, artifact, **options):
+        return Model().load(artifact, instance=self.handle, **options)
+
+
 class Model:
     def __init__(self):
         self.handle = c.c_void_p(library.seqparModelCreate())
@@ -87,14 +124,15 @@ class Model:
 
     def load(self, artifact, communicator=None, **options):
         self.communicator = communicator and c.pointer(communicator)
+        kind = SharingOptions if "instance" in options else Options
         options = {
-            "size": c.sizeof(Options),
+            "size": c.sizeof(kind),
             "communicator": self.communicator,
             **options,
         }
         self.check(
             library.seqparModelLoad(
-                self.handle, bytes(artifact), c.byref(Options(**options))
+                self.handle, bytes(artifact), c.byref(kind(**options))
             )
         )
         return self
@@ -110,6 +148,11 @@ class Model:
     def call(self, *arguments, entry=None):
         array = (Named * len(arguments))(*arguments)
         return self.fetch(library.seqparModelCall, entry, array, c.c_size_t(len(array)))
+
+    def call_with_weights(self, arguments, weights):
+        arrays = [(Named * len(it))(*it) for it in (arguments, weights)]
+        pairs = [part for it in arrays for part in (it, c.c_size_t(len(it)))]
+        return self.fetch(library.seqparModelCallWithWeights, None, *pairs)
 
     def __call__(self, tensors, entry=None):
         results = self.call(*(describe(*it) for it in tensors.items()), entry=entry)

@@ -132,6 +132,33 @@ def test_machine_that_cannot_run_it_gives_the_reason(build, settings, reason):
     assert re.search(reason, result.stderr)
 
 
+def test_mixed_gpus_get_one_warning(build):
+    program = build(MODULE, ulysses=2)
+    tensors, expected = load_call(19)
+    assert_close(
+        program.run(tensors, WEIGHTS, fault="mixed-gpus").ranks[1], expected, 2e-5
+    )
+    [warning] = program.result.stderr.splitlines()
+    assert re.search(
+        "round differently.* 100 SMs.* rank 0; .* 101 SMs.* rank 1", warning
+    )
+
+
+def test_failure_on_the_host_of_one_rank_reaches_a_rank_that_waits_in_nccl(build):
+    source = """!t = tensor<?xf32>
+    func.func @forward(%x: !t, %is_well: i1) -> !t {
+      cf.assert %is_well, "it is unwell"
+      %y = seqpar.all_reduce sum %x over <u> : !t
+      return %y : !t
+    }"""
+    inputs = [{"arg0": random(3), "arg1": np.bool_(it)} for it in (True, False)]
+    program = build(source, u=2)
+    error = program.run(inputs).error
+    # The first rank has answered, and so did not have to be killed.
+    assert re.fullmatch(r"rank 1: program.mlir:\S+ it is unwell", error)
+    assert ("host", "nccl-abort") in program.read_log(0)
+
+
 def test_gpu_without_memory_pools_runs_too(build):
     inputs, expected = zip(load_call(19), load_call(20), strict=True)
     program = build(MODULE, ulysses=2)

@@ -2,6 +2,7 @@
 
 import pytest
 import random_rows
+import random_traps
 from harness import add_mesh, tool
 from random_programs import check_programs, write_module
 
@@ -32,3 +33,7 @@ def test_fused_rows_agree_with_numpy(tmp_path, each_device, first):
     random_rows.check_programs(
         range(first, first + 5), tmp_path, f"--device={each_device}"
     )
+
+
+def test_unused_ops_and_deep_nests_change_no_result(tmp_path):
+    random_traps.check_programs(range(len(random_traps.TRAPS)), tmp_path)

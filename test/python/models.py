@@ -7,14 +7,26 @@ from torch import nn
 from torch.nn import functional
 
 
-def randomize(model):
+def randomize(model, seed=0):
     """diffusers starts some weights at zero or one, which would hide mistakes."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     with torch.no_grad():
         for name, weight in model.named_parameters():
             spread = weight[0].numel() ** -0.5 if weight.ndim > 1 else 0.3
             weight.normal_(1 if "norm" in name and weight.ndim == 1 else 0, spread)
     return model.eval()
+
+
+class Block(nn.Linear):
+    """The smallest model with an attention."""
+
+    def __init__(self):
+        super().__init__(8, 24)
+
+    def forward(self, x):
+        q, k, v = super().forward(x).unflatten(-1, (3, 2, 4)).permute(2, 0, 3, 1, 4)
+        y = functional.scaled_dot_product_attention(q, k, v)
+        return x + y.transpose(1, 2).flatten(2)
 
 
 def make_h3(**changes):

@@ -1,76 +1,164 @@
-"""A rank of the package's native part on the doubles of CUDA: on_doubles.py FOLDER.
+"""A rank of the package's GPU path on the doubles of CUDA: on_doubles.py FOLDER.
 
-PyTorch cannot use the doubles, so this makes its tensors by hand.
+PyTorch cannot use the doubles. So the tensors stay on the CPU, and a stand-in for
+PyTorch's part copies them to the doubles and back.
 """
 
-import ctypes
+import ctypes as c
+import os
 import sys
+import weakref
 from pathlib import Path
 
+import models
+import pytest
+import seqpar
 import torch
 import torch.distributed as dist
-from safetensors.torch import load_file, save_file
-from seqpar import _native
-from seqpar._transport import Transport
-from torch.utils.dlpack import to_dlpack
+from host_kernels import build_host_kernels
+from seqpar import _attention, _dispatcher, _variant
+from seqpar._device import CPU, Device
+from seqpar._dtypes import DTYPES
+from seqpar._tools import TOOLS
+from torch.nn.functional import scaled_dot_product_attention
 
-cuda = ctypes.CDLL("libcudart.so.13")
-CUDA, TO_DEVICE, TO_HOST = 2, 1, 2
-
-
-class Header(ctypes.Structure):
-    """How a DLTensor begins."""
-
-    _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("device_type", ctypes.c_int),
-        ("device", ctypes.c_int),
-    )
+cuda = c.CDLL("libcudart.so.13")
+TO_DEVICE, TO_HOST = 1, 2
+blocks, mirrors = weakref.WeakSet(), {}
 
 
-def get_header(capsule):
-    get_pointer = ctypes.pythonapi.PyCapsule_GetPointer
-    get_pointer.restype = ctypes.POINTER(Header)
-    return get_pointer(ctypes.py_object(capsule), b"dltensor").contents
+def create_stream():
+    created = c.c_void_p()
+    assert cuda.cudaStreamCreateWithPriority(c.byref(created), 1, 0) == 0
+    return created
 
 
 def copy(target, source, size, kind):
-    pointers = [ctypes.c_void_p(it) for it in (target, source)]
-    assert cuda.cudaMemcpyAsync(*pointers, ctypes.c_size_t(size), kind, stream) == 0
+    pointers = [c.c_void_p(it) for it in (target, source)]
+    assert cuda.cudaMemcpyAsync(*pointers, c.c_size_t(size), kind, stream) == 0
+
+
+def wait():
     while cuda.cudaStreamQuery(stream) != 0:
         pass
+    cuda.cudaGetLastError()
 
 
-def upload(tensor):
-    data, capsule = ctypes.c_void_p(), to_dlpack(tensor)
-    assert (
-        cuda.cudaMallocAsync(ctypes.byref(data), ctypes.c_size_t(tensor.nbytes), stream)
-        == 0
-    )
-    copy(data.value, tensor.data_ptr(), tensor.nbytes, TO_DEVICE)
-    header = get_header(capsule)
-    header.data, header.device_type, header.device = data, CUDA, gpu
-    return capsule
-
-
-def download(array, like):
-    tensor, capsule = torch.empty_like(like), array.__dlpack__()
-    header = get_header(capsule)
-    assert (header.device_type, header.device) == (CUDA, gpu)
-    copy(tensor.data_ptr(), header.data, tensor.nbytes, TO_HOST)
+def download(tensor, address):
+    wait()
+    copy(tensor.data_ptr(), address, tensor.nbytes, TO_HOST)
+    wait()
     return tensor
 
 
-dist.init_process_group("gloo")
-folder, gpu, stream = Path(sys.argv[1]), dist.get_rank(), ctypes.c_void_p()
-assert cuda.cudaSetDevice(gpu) == 0
-assert cuda.cudaStreamCreateWithPriority(ctypes.byref(stream), 1, 0) == 0
-given = load_file(folder / "given")
-tokens, logits = given.pop("tokens"), given.pop("logits")
+class Block:
+    def __init__(self, size):
+        data = c.c_void_p()
+        assert cuda.cudaMallocAsync(c.byref(data), c.c_size_t(size), stream) == 0
+        self.address = data.value
+        weakref.finalize(self, lambda: cuda.cudaFreeAsync(data, stream)).atexit = False
 
-rank = _native.Rank(Transport(None, 120), gpu, 1)
-rank.load(str(folder / "program.so"), {name: upload(it) for name, it in given.items()})
-results = {"logits": download(rank.call([upload(tokens)])[0], logits)}
-save_file(results, folder / f"results{gpu}")
-del rank
+
+class Double(Device):
+    def get_stream(self):
+        return stream.value
+
+    def allocate(self, size):
+        blocks.add(block := Block(size))
+        return block, block.address
+
+    def view(self, tensor):
+        address, *rest = CPU.view(tensor)
+        storage = tensor.untyped_storage()
+        if storage.data_ptr() not in mirrors:
+            block = Block(storage.nbytes() + 1)
+            copy(block.address, storage.data_ptr(), storage.nbytes(), TO_DEVICE)
+            mirrors[storage.data_ptr()] = block, storage
+        block, _ = mirrors[storage.data_ptr()]
+        return block.address + address - storage.data_ptr(), *rest
+
+    def adopt(self, result):
+        block, offset, dtype, sizes = result
+        tensor = torch.empty(sizes, dtype=DTYPES[dtype])
+        return download(tensor, block.address + offset * tensor.itemsize)
+
+
+def compile_with_host_kernels(module, artifact, options, device):
+    library = folder / f"kernels{rank}.{len(libraries)}.so"
+    build_host_kernels(tools, module, library, ["sizes=1,2"])
+    libraries.append(str(library))
+    os.environ["SEQPAR_DOUBLES_KERNELS"] = ":".join(libraries)
+    return run_compiler(module, artifact, options, device)
+
+
+def check(compiled, model, tokens):
+    ours, theirs = compiled(tokens)["logits"], model(tokens)["logits"]
+    torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=0)
+    assert not blocks
+    assert cuda.cudaGetLastError() == 0
+
+
+def attend_plainly(mesh):
+    x, visible = torch.randn(1, 9, 4, 8), torch.arange(9)[None] != 2
+    own = slice(0, 5) if rank == 0 else slice(5, 9)
+    with mesh.plan(own.stop - own.start) as plan:
+        results = [
+            plan.parallel_attention(*[x[:, own]] * 3, key_mask=visible[:, own])
+            for _ in range(3)
+        ]
+    whole = scaled_dot_product_attention(*[x.transpose(1, 2)] * 3, visible)
+    for it in results:
+        download(it, gpu.view(it)[0])
+        torch.testing.assert_close(it, whole.transpose(1, 2)[:, own], atol=2e-5, rtol=0)
+
+
+def read_log():
+    return (folder / f"log.{rank}").read_text().splitlines()
+
+
+def main():
+    global stream
+    first, second = (models.randomize(models.Decoder()) for _ in range(2))
+    second.bfloat16().float()
+    tokens = models.draw_tokens(first, 9, batch=2)["tokens"]
+    compiled = [seqpar.compile(it) for it in (first, second)]
+    mesh = seqpar.Mesh(device="cuda")
+    check(compiled[0], first, tokens)
+    stream = create_stream()
+    check(compiled[1], second, tokens[:1])
+    start = len(read_log())
+    attend_plainly(mesh)
+    (folder / f"plain{rank}").write_text("\n".join(read_log()[start:]))
+    check(compiled[0], first, tokens)
+    (folder / f"shared{rank}").write_text("\n".join(read_log()))
+    assert not compiled[0]._dispatcher.user.ranks.generation.transport.gloo
+
+    with pytest.raises(seqpar.Error, match="different models"):
+        compiled[rank](tokens[: 2 - rank])
+    # NCCL tells the other rank nothing, and the time-out is ten minutes.
+    x = torch.ones(1, 2, 2, 8)
+    with (
+        pytest.raises(seqpar.Error, match="the layout is 'xyzw'"),
+        mesh.plan(2) as plan,
+    ):
+        plan.parallel_attention(x, x, x, layout=["bshd", "xyzw"][rank])
+    dist.barrier()
+    del mesh, plan
+    libraries.append(libraries[0])
+    os.environ["SEQPAR_DOUBLES_KERNELS"] = ":".join(libraries)
+    check(compiled[0], first, tokens)
+    seqpar.release(compiled[0])
+    assert read_log()[-1].endswith("nccl-destroy")
+
+
+dist.init_process_group("gloo")
+folder, rank, libraries = Path(sys.argv[1]), dist.get_rank(), []
+tools = Path(os.environ.get("SEQPAR_TOOLS", TOOLS))
+assert cuda.cudaSetDevice(rank) == 0
+stream, gpu = create_stream(), Double(torch.device("cuda", rank))
+for module in (_attention, _dispatcher, _variant):
+    module.find_device = lambda _: gpu
+run_compiler, _variant.run_compiler = _variant.run_compiler, compile_with_host_kernels
+with torch.no_grad():
+    main()
 dist.destroy_process_group()

@@ -3,14 +3,12 @@
 import json
 import os
 import socket
+from collections import Counter
 from pathlib import Path
 
 import harness
-import models
 import pytest
-import seqpar
-from safetensors.numpy import load_file
-from support import SCRIPTS, get_distance, to_numpy
+from support import SCRIPTS
 
 
 def start(ranks, *command, environment=os.environ):
@@ -34,9 +32,9 @@ def start(ranks, *command, environment=os.environ):
     return result
 
 
-def torchrun(function, ranks, folder):
+def torchrun(function, ranks, folder, script="on_ranks.py"):
     """Returns the errors that the ranks caught, which must be the same on all."""
-    start(ranks, Path(__file__).with_name("on_ranks.py"), function, folder)
+    start(ranks, Path(__file__).with_name(script), function, folder)
     errors = [json.loads((folder / str(it)).read_text()) for it in range(ranks)]
     assert errors == errors[:1] * ranks
     return errors[0]
@@ -59,6 +57,21 @@ def test_plain_calls(tmp_path):
     assert errors == ["the ranks disagree on step: 0 on ranks 0, 1, 2; 1 on rank 3"] * 3
 
 
+def test_one_rank_fails_at_each_step_of_the_first_call(tmp_path):
+    assert (
+        torchrun("run_steps_of_the_first_call", 3, tmp_path, "failing_ranks.py") == 11
+    )
+
+
+def test_one_rank_fails_at_each_round_of_messages_and_each_allocation(tmp_path):
+    assert torchrun("run_rounds_and_allocations", 3, tmp_path, "failing_ranks.py") > 15
+
+
+@pytest.mark.parametrize("function", ["run_recovery", "run_twins"])
+def test_ranks_go_on_after_an_error(tmp_path, function):
+    assert torchrun(function, 3, tmp_path, "failing_ranks.py") is None
+
+
 def test_example_of_the_readme(tmp_path):
     script = tmp_path / "example.py"
     script.write_text(*harness.find_blocks("README.md", "python"))
@@ -73,22 +86,19 @@ def test_examples_of_the_manual(tmp_path):
 
 
 @pytest.mark.skipif(not harness.HAS_CUDA, reason="seqpar was built without CUDA")
-def test_weights_on_a_gpu_and_nccl_beside_a_process_group(tmp_path):
-    model = models.randomize(models.Decoder())
-    arguments = models.draw_tokens(model, 9, batch=2)
-    (tmp_path / "model.mlir").write_text(seqpar.import_model(model, kwargs=arguments))
-    program = harness.Program(
-        tmp_path, tmp_path / "model.mlir", "--device=cuda", ring=1, ulysses=2
-    )
-    expected = to_numpy(model(**arguments))
-    harness.save(
-        tmp_path / "given", to_numpy(model.state_dict() | arguments) | expected
-    )
-    start(
-        2,
-        Path(__file__).with_name("on_doubles.py"),
-        tmp_path,
-        environment=program.environment,
-    )
-    assert get_distance(load_file(tmp_path / "results1"), expected) < 2e-5
-    assert "send-receive" in [event for _, event in program.read_log()]
+def test_two_models_and_plain_calls_share_one_instance_on_a_gpu(tmp_path):
+    doubles = harness.use_doubles(log=tmp_path / "log", folder=tmp_path)
+    start(2, Path(__file__).with_name("on_doubles.py"), tmp_path, environment=doubles)
+
+    def read_events(name):
+        lines = (tmp_path / name).read_text().splitlines()
+        return [it.split(maxsplit=1)[1] for it in lines]
+
+    for rank in range(2):
+        events = Counter(read_events(f"shared{rank}"))
+        assert (events["nccl-init"], events["nccl-split"]) == (1, 0)
+        plain = read_events(f"plain{rank}")
+        plan, end = (i for i, it in enumerate(plain) if it == "all-gather")
+        assert plain[plan + 1] == "wait"
+        attentions = Counter(plain[plan + 2 : end])
+        assert (attentions["send-receive"], attentions["wait"]) == (2 * 3, 0)

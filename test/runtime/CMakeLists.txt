@@ -26,6 +26,7 @@ add_executable(runtime-tests
   ExchangesTest.cpp
   MemoryPoolTest.cpp
   MeshTest.cpp
+  ParallelAttentionTest.cpp
   RingTest.cpp
   StoredArtifactsTest.cpp
   ThreadRanks.cpp

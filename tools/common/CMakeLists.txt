@@ -1,11 +1,10 @@
 find_package(Threads REQUIRED)
 
 # For all tools, and so without LLVM.
-add_library(SeqparToolSupport STATIC Output.cpp Progress.cpp)
+add_library(SeqparToolSupport STATIC Progress.cpp)
 target_include_directories(SeqparToolSupport PUBLIC .)
-target_link_libraries(SeqparToolSupport
-  PUBLIC SeqparVersion Threads::Threads PRIVATE SeqparRuntime)
+target_link_libraries(SeqparToolSupport PUBLIC SeqparVersion Threads::Threads)
 
-add_library(SeqparCompilerToolSupport STATIC ModuleFile.cpp SetUp.cpp)
+add_library(SeqparCompilerToolSupport STATIC SetUp.cpp)
 target_link_libraries(SeqparCompilerToolSupport
-  PUBLIC SeqparMLIR SeqparRuntimeABI SeqparToolSupport)
+  PUBLIC SeqparTarget SeqparToolSupport)

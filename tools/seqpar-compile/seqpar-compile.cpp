@@ -1,17 +1,13 @@
 //===- seqpar-compile.cpp - Compile a module into an artifact -------------===//
 
-#include "ModuleFile.h"
-#include "NativeCode.h"
-#include "Output.h"
 #include "Progress.h"
 #include "SetUp.h"
 #include "mlir/Parser/Parser.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Export.h"
 #include "seqpar/Analysis/LengthExpr.h"
 #include "seqpar/Pipelines/Pipeline.h"
+#include "seqpar/Target/Artifact.h"
+#include "seqpar/Target/ModuleFile.h"
+#include "seqpar/Target/WholeFile.h"
 #include "seqpar/Transforms/Passes.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
@@ -92,32 +88,15 @@ static void inheritOptions(const llvm::json::Object &manifest,
     options.noPack = manifest.getBoolean("packed") == false;
 }
 
-static LogicalResult lower(ModuleOp module, const Options &options) {
-  SmallVector<int64_t> sizes;
-  if (failed(parseMeshSizes(options.mesh, getSequenceMesh(module), sizes)))
-    return failure();
-  PipelineOptions pipeline;
-  pipeline.device = options.device == "cuda" ? Device::CUDA : Device::CPU;
-  pipeline.sizes = sizes;
-  pipeline.hoist = !options.noHoist;
-  pipeline.pack = !options.noPack;
-  PassManager manager(module.getContext());
-  buildPipeline(manager, pipeline);
-  return manager.run(module);
-}
-
 static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
                              const Options &options) {
   Progress progress(findTerminal());
   DialectRegistry registry;
   seqpar::registerAllDialects(registry);
-  registerBuiltinDialectTranslation(registry);
-  registerLLVMDialectTranslation(registry);
   // Only on the main thread is a full stack an error and not a crash.
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
-  ArtifactOptions recorded{*source, !options.noHoist, !options.noPack,
-                           options.device == "cpu"};
+  llvm::MemoryBufferRef bytes = *source;
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(source), SMLoc());
   SourceMgrDiagnosticHandler printer(sources, &context);
@@ -128,15 +107,19 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
 
   progress.show("seqpar-compile: lowering");
   auto module = parseSourceFile<ModuleOp>(sources, &context);
-  if (!module || failed(lower(*module, options)))
+  SmallVector<int64_t> sizes;
+  if (!module ||
+      failed(parseMeshSizes(options.mesh, getSequenceMesh(*module), sizes)))
+    return failure();
+  PipelineOptions pipeline;
+  pipeline.device = options.device == "cuda" ? Device::CUDA : Device::CPU;
+  pipeline.sizes = sizes;
+  pipeline.hoist = !options.noHoist;
+  pipeline.pack = !options.noPack;
+  if (failed(steps::lowerForArtifact(*module, pipeline, bytes)))
     return failure();
   progress.show("seqpar-compile: generating code");
-  llvm::LLVMContext llvmContext;
-  std::unique_ptr<llvm::Module> translated = translateModuleToLLVMIR(
-      *module, llvmContext, "seqpar", /*disableVerification=*/false);
-  if (!translated)
-    return failure();
-  auto artifact = buildArtifact(*translated, recorded);
+  auto artifact = steps::linkArtifact(*module, pipeline, bytes);
   progress.hide();
   std::string error =
       artifact ? writeWholeFile(options.artifact, (*artifact)->getBuffer())

@@ -1,3 +1,2 @@
 add_executable(seqpar-opt seqpar-opt.cpp)
-target_link_libraries(seqpar-opt
-  PRIVATE SeqparCompilerToolSupport SeqparPipelines)
+target_link_libraries(seqpar-opt PRIVATE SeqparCompilerToolSupport)

@@ -1,12 +1,12 @@
 //===- seqpar-opt.cpp - mlir-opt, with our dialect and passes -------------===//
 
-#include "ModuleFile.h"
-#include "Output.h"
 #include "SetUp.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "seqpar/Pipelines/Pipeline.h"
+#include "seqpar/Target/ModuleFile.h"
+#include "seqpar/Target/WholeFile.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Process.h"
 

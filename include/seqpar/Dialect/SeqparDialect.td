@@ -40,6 +40,8 @@ def Seqpar_Dialect : Dialect {
   let extraClassDeclaration = [{
     static constexpr ::llvm::StringLiteral alignmentAttrName =
         "seqpar.alignment";
+    /// Internal: fields for the manifest that the passes cannot know.
+    static constexpr ::llvm::StringLiteral buildAttrName = "seqpar.build";
     static constexpr ::llvm::StringLiteral meshAttrName = "seqpar.mesh";
     static constexpr ::llvm::StringLiteral nameAttrName = "seqpar.name";
     static constexpr ::llvm::StringLiteral noHoistAttrName = "seqpar.no_hoist";

@@ -28,6 +28,26 @@ def Seqpar_CollectiveOpInterface
   }];
 }
 
+def Seqpar_ExchangeOpInterface
+    : OpInterface<"ExchangeOpInterface", [Seqpar_GroupOpInterface]> {
+  let cppNamespace = "::seqpar";
+  let description = [{
+    An op that may cut one dimension of its input among its group, and may join
+    the group's pieces along another. All other sizes stay, and if the op is a
+    collective, the group must agree on them.
+  }];
+  defvar partition = "::std::optional<::seqpar::Partition>";
+  let methods = [
+    InterfaceMethod<"Returns the dimension that it cuts.", partition, "getCut">,
+    InterfaceMethod<"Returns the dimension that it joins.", partition,
+                    "getJoined">
+  ];
+  let extraSharedClassDeclaration = [{
+    ::mlir::Value getExchanged() { return $_op->getOperand(0); }
+  }];
+  let verify = [{ return ::seqpar::verifyExchangeOp($_op); }];
+}
+
 def Seqpar_AttentionOpInterface : OpInterface<"AttentionOpInterface"> {
   let cppNamespace = "::seqpar";
   let description = [{
@@ -42,8 +62,15 @@ def Seqpar_AttentionOpInterface : OpInterface<"AttentionOpInterface"> {
     InterfaceMethod<"Returns null if there are none.", tensor, "getDocuments">,
     InterfaceMethod<"Returns null if there is none.", tensor, "getKeyMask">,
     InterfaceMethod<"Returns null for the default.", "::mlir::FloatAttr",
-                    "getScaleAttr">
+                    "getScaleAttr">,
+    InterfaceMethod<"", "bool", "getCausal">
   ];
+  let extraSharedClassDeclaration = [{
+    /// Whether any mask needs the global position of a query or a key.
+    bool dependsOnPositions() {
+      return $_op.getCausal() || $_op.getDocuments();
+    }
+  }];
 }
 
 #endif // SEQPAR_DIALECT_SEQPARINTERFACES_TD

@@ -62,7 +62,7 @@ def Seqpar_YieldOp
 //===----------------------------------------------------------------------===//
 
 def Seqpar_KeyHeadsAllToAllOp
-    : Seqpar_TwoDimExchangeOp<"key_heads_all_to_all"> {
+    : Seqpar_TwoDimExchangeOp<"key_heads_all_to_all", /*isKeyHeads=*/1> {
   let summary = "Internal: sends each rank the key heads that it reads";
   let description = [{
     An `all_to_all` of keys or values whose `split` lengths are those of the
@@ -225,35 +225,38 @@ class Seqpar_BufferOp<string mnemonic, list<Trait> traits = []>
 defvar Seqpar_Input = Arg<Seqpar_Buffer, "", [MemRead]>;
 defvar Seqpar_Output = Arg<Seqpar_Buffer, "", [MemWrite]>;
 
-class Seqpar_BufferOneDimOp<string mnemonic, list<Trait> traits>
-    : Seqpar_BufferOp<mnemonic, traits # [Seqpar_LengthsOverGroup<"lengths">]> {
+class Seqpar_BufferOneDimOp<string mnemonic, string partitions,
+                            list<Trait> traits = []>
+    : Seqpar_BufferOp<mnemonic, traits # [Seqpar_ExchangeOpInterface,
+                                          Seqpar_LengthsOverGroup<"lengths">]> {
   let arguments = (ins Seqpar_Input:$input, Seqpar_Output:$output,
                        Seqpar_AxesAttr:$group, Seqpar_Dim:$dim,
                        Seqpar_LengthsType:$lengths);
-  let hasVerifier = 1;
+  let extraClassDeclaration = partitions;
 }
 
-def Seqpar_BufferSplitOp
-    : Seqpar_BufferOneDimOp<"split", [Seqpar_GroupOpInterface]>;
+def Seqpar_BufferSplitOp : Seqpar_BufferOneDimOp<"split", Seqpar_Cuts>;
 
 def Seqpar_BufferAllGatherOp
-    : Seqpar_BufferOneDimOp<"all_gather", [Seqpar_Collective]>;
+    : Seqpar_BufferOneDimOp<"all_gather", Seqpar_Joins, [Seqpar_Collective]>;
 
-class Seqpar_BufferTwoDimOp<string mnemonic> : Seqpar_BufferOp<mnemonic, [
-    Seqpar_Collective, Seqpar_LengthsOverGroup<"splitLengths">,
+class Seqpar_BufferTwoDimOp<string mnemonic, bit isKeyHeads = 0>
+    : Seqpar_BufferOp<mnemonic, [
+    Seqpar_Collective, Seqpar_ExchangeOpInterface,
+    Seqpar_LengthsOverGroup<"splitLengths">,
     Seqpar_LengthsOverGroup<"concatLengths">]> {
   let arguments = (ins Seqpar_Input:$input, Seqpar_Output:$output,
                        Seqpar_AxesAttr:$group,
                        Seqpar_Dim:$splitDim, Seqpar_LengthsType:$splitLengths,
                        Seqpar_Dim:$concatDim,
                        Seqpar_LengthsType:$concatLengths);
-  let hasVerifier = 1;
+  let extraClassDeclaration = Seqpar_CutsAndJoins<isKeyHeads>.methods;
 }
 
 def Seqpar_BufferAllToAllOp : Seqpar_BufferTwoDimOp<"all_to_all">;
 
 def Seqpar_BufferKeyHeadsAllToAllOp
-    : Seqpar_BufferTwoDimOp<"key_heads_all_to_all">;
+    : Seqpar_BufferTwoDimOp<"key_heads_all_to_all", /*isKeyHeads=*/1>;
 
 def Seqpar_BufferPackedExchangeOp : Seqpar_BufferOp<"packed_exchange", [
     AttrSizedOperandSegments, Seqpar_Collective]> {

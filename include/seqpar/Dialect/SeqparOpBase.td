@@ -31,6 +31,22 @@ class Seqpar_ImpliedType<string name> {
   string format = " `` custom<LengthsType>(ref($group), type($" # name # ")) ";
 }
 
+// Implements `ExchangeOpInterface`. Each argument is C++ for a `Partition`, or
+// empty.
+class Seqpar_Partitions<string cut, string joined> {
+  defvar type = "::std::optional<Partition> ";
+  string methods =
+      type # "getCut() { return " #
+      !if(!empty(cut), "{}", "Partition{" # cut # "}") # "; }\n" #
+      type # "getJoined() { return " #
+      !if(!empty(joined), "{}", "Partition{" # joined # "}") # "; }\n";
+}
+defvar Seqpar_Cuts = Seqpar_Partitions<"getDim(), getLengths()", "">.methods;
+defvar Seqpar_Joins = Seqpar_Partitions<"", "getDim(), getLengths()">.methods;
+class Seqpar_CutsAndJoins<bit isKeyHeads> : Seqpar_Partitions<
+    "getSplitDim(), getSplitLengths(), " # !if(isKeyHeads, "true", "false"),
+    "getConcatDim(), getConcatLengths()">;
+
 def Seqpar_Dim : ConfinedAttr<I64Attr, [IntNonNegative]>;
 def Seqpar_Number : AnyTypeOf<[AnyInteger, Index, AnyFloat]>;
 def Seqpar_Tensor : RankedTensorOf<[Seqpar_Number]>;

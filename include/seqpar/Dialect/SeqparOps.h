@@ -38,6 +38,16 @@ struct PlanAgreement {
   bool isEven = false;
 };
 
+/// A dimension, and the length along it of each rank's piece.
+struct Partition {
+  uint64_t dim;
+  mlir::Value lengths;
+  /// Whether the lengths are of query heads, while the dimension has key heads.
+  bool isKeyHeads = false;
+};
+
+llvm::LogicalResult verifyExchangeOp(mlir::Operation *op);
+
 /// Where an attention layout puts each dimension.
 struct AttentionDims {
   explicit AttentionDims(Layout layout)

@@ -171,8 +171,10 @@ def Seqpar_PlanOp
 // Exchanges
 //===----------------------------------------------------------------------===//
 
-class Seqpar_OneDimExchangeOp<string mnemonic, list<Trait> traits>
-    : Seqpar_Op<mnemonic, traits # [Seqpar_ReifiesShape,
+class Seqpar_OneDimExchangeOp<string mnemonic, string partitions,
+                              list<Trait> traits>
+    : Seqpar_Op<mnemonic, traits # [Seqpar_ExchangeOpInterface,
+                                    Seqpar_ReifiesShape,
                                     Seqpar_LengthsOverGroup<"lengths">]> {
   let arguments = (ins Seqpar_Tensor:$input, Seqpar_AxesAttr:$group,
                        Seqpar_Dim:$dim, Seqpar_LengthsType:$lengths);
@@ -180,11 +182,11 @@ class Seqpar_OneDimExchangeOp<string mnemonic, list<Trait> traits>
   let assemblyFormat = "$input `over` $group `dim` $dim `by` $lengths" #
       Seqpar_ImpliedType<"lengths">.format #
       "attr-dict `:` type($input) `->` type($result)";
-  let hasVerifier = 1;
+  let extraClassDeclaration = partitions;
 }
 
-def Seqpar_SplitOp : Seqpar_OneDimExchangeOp<"split",
-    [NoMemoryEffect, Seqpar_GroupOpInterface]> {
+def Seqpar_SplitOp : Seqpar_OneDimExchangeOp<"split", Seqpar_Cuts,
+    [NoMemoryEffect]> {
   let summary = "This rank's piece of a tensor, without communication";
   let description = [{
     ```mlir
@@ -197,7 +199,7 @@ def Seqpar_SplitOp : Seqpar_OneDimExchangeOp<"split",
 }
 
 def Seqpar_AllGatherOp
-    : Seqpar_OneDimExchangeOp<"all_gather", [Seqpar_Collective]> {
+    : Seqpar_OneDimExchangeOp<"all_gather", Seqpar_Joins, [Seqpar_Collective]> {
   let summary = "Joins the pieces of all ranks, in the group's order";
   let description = [{
     ```mlir
@@ -210,8 +212,9 @@ def Seqpar_AllGatherOp
   }];
 }
 
-class Seqpar_TwoDimExchangeOp<string mnemonic> : Seqpar_Op<mnemonic, [
-    Seqpar_Collective, Seqpar_ReifiesShape,
+class Seqpar_TwoDimExchangeOp<string mnemonic, bit isKeyHeads = 0>
+    : Seqpar_Op<mnemonic, [
+    Seqpar_Collective, Seqpar_ExchangeOpInterface, Seqpar_ReifiesShape,
     Seqpar_LengthsOverGroup<"splitLengths">,
     Seqpar_LengthsOverGroup<"concatLengths">]> {
   let arguments = (ins Seqpar_Tensor:$input, Seqpar_AxesAttr:$group,
@@ -225,7 +228,7 @@ class Seqpar_TwoDimExchangeOp<string mnemonic> : Seqpar_Op<mnemonic, [
       "`concat` $concatDim `by` $concatLengths" #
       Seqpar_ImpliedType<"concatLengths">.format #
       "attr-dict `:` type($input) `->` type($result)";
-  let hasVerifier = 1;
+  let extraClassDeclaration = Seqpar_CutsAndJoins<isKeyHeads>.methods;
 }
 
 def Seqpar_AllToAllOp : Seqpar_TwoDimExchangeOp<"all_to_all"> {
@@ -248,7 +251,7 @@ def Seqpar_AllToAllOp : Seqpar_TwoDimExchangeOp<"all_to_all"> {
 }
 
 def Seqpar_AllReduceOp : Seqpar_Op<"all_reduce", [
-    Seqpar_Collective, Seqpar_ReifiesShape,
+    Seqpar_Collective, Seqpar_ExchangeOpInterface, Seqpar_ReifiesShape,
     AllTypesMatch<["input", "result"]>]> {
   let summary = "Reduces a tensor across a group, element by element";
   let description = [{
@@ -267,6 +270,7 @@ def Seqpar_AllReduceOp : Seqpar_Op<"all_reduce", [
   let results = (outs Seqpar_Tensor:$result);
   let assemblyFormat =
       "$reduction $input `over` $group attr-dict `:` type($input)";
+  let extraClassDeclaration = Seqpar_Partitions<"", "">.methods;
 }
 
 //===----------------------------------------------------------------------===//

@@ -98,6 +98,15 @@ def VerifyCompilablePass
   let summary = "Internal: refuse ops and types that cannot be lowered safely";
 }
 
+def CheckLimitsPass : Pass<"seqpar-check-limits", "::mlir::ModuleOp"> {
+  let summary = "Internal: refuse a module that would grow too large to compile";
+}
+
+def CutAliasChainsPass : Pass<"seqpar-cut-alias-chains", "::mlir::ModuleOp"> {
+  let summary = "Internal: copy tensors where bufferizing loops would take too long";
+  let dependentDialects = ["::mlir::bufferization::BufferizationDialect"];
+}
+
 def ExpandScalarOpsPass : Pass<"seqpar-expand-scalar-ops", "::mlir::ModuleOp"> {
   let summary = "Internal: rewrite scalar ops and views that upstream lowers unsafely";
   let dependentDialects = ["::mlir::arith::ArithDialect"];

@@ -54,7 +54,20 @@ static std::string getFingerprint(ModuleOp module) {
   return llvm::toHex(ArrayRef(hash.sha1()).take_front(8), /*LowerCase=*/true);
 }
 
+static json::Value toJson(Attribute attr) {
+  if (auto flag = dyn_cast<BoolAttr>(attr))
+    return flag.getValue();
+  if (auto text = dyn_cast<StringAttr>(attr))
+    return toText(text);
+  if (auto list = dyn_cast<ArrayAttr>(attr))
+    return json::Array(llvm::map_range(list, toJson));
+  return nullptr;
+}
+
 FailureOr<std::string> seqpar::writeManifest(ModuleOp module, Device device) {
+  // It is no part of the fingerprint, which is the same on all machines.
+  auto build = cast_if_present<DictionaryAttr>(
+      module->removeAttr(SeqparDialect::buildAttrName));
   MeshAttr mesh = MeshAttr::lookup(module);
   json::Array axes;
   for (auto [name, size] :
@@ -103,15 +116,18 @@ FailureOr<std::string> seqpar::writeManifest(ModuleOp module, Device device) {
     groups.insert(encodeGroup(mesh, op.getGroup()));
   });
 
-  return llvm::to_string(json::Value(
-      json::Object{{"abi_version", SEQPAR_ABI_VERSION},
-                   {"fingerprint", getFingerprint(module)},
-                   {"device", device == Device::CUDA ? "cuda" : "cpu"},
-                   {"gpu_architectures", json::Array(*architectures)},
-                   {"groups", json::Array(groups)},
-                   {"cpu_features", json::Array()},
-                   {"hoisted", isHoisted},
-                   {"mesh", std::move(axes)},
-                   {"first_plan_items", firstPlanItems},
-                   {"entries", std::move(entries)}}));
+  json::Object manifest{{"abi_version", SEQPAR_ABI_VERSION},
+                        {"fingerprint", getFingerprint(module)},
+                        {"device", device == Device::CUDA ? "cuda" : "cpu"},
+                        {"gpu_architectures", json::Array(*architectures)},
+                        {"groups", json::Array(groups)},
+                        {"cpu_features", json::Array()},
+                        {"hoisted", isHoisted},
+                        {"mesh", std::move(axes)},
+                        {"first_plan_items", firstPlanItems},
+                        {"entries", std::move(entries)}};
+  if (build)
+    for (NamedAttribute field : build)
+      manifest[field.getName().strref()] = toJson(field.getValue());
+  return llvm::to_string(json::Value(std::move(manifest)));
 }

@@ -2,6 +2,7 @@
 
 #include "RuntimeBuilder.h"
 
+#include "Signatures.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -241,8 +242,11 @@ func::FuncOp RuntimeBuilder::declare(StringRef name, ValueRange arguments,
     return known;
   SmallVector<Type> types{getPointerType()};
   llvm::append_range(types, arguments.getTypes());
-  auto declaration = func::FuncOp::create(getUnknownLoc(), name,
-                                          getFunctionType(types, result));
+  FunctionType type = getFunctionType(types, result);
+  // The linker would not notice, and the call would read garbage.
+  if (!fitsABI(name, type))
+    llvm::reportFatalInternalError("a call of " + name + " does not fit ABI.h");
+  auto declaration = func::FuncOp::create(getUnknownLoc(), name, type);
   declaration.setPrivate();
   symbols.insert(declaration);
   return declaration;

@@ -1,7 +1,8 @@
 //===- InsertChecks.cpp - Check shapes, indices and divisors --------------===//
 //
 // Each op whose behaviour upstream leaves undefined for some sizes or values
-// gets a check before it. The runtime checks the operands of our own ops.
+// gets a check before it. The runtime checks the operands of our own ops, but
+// those without effects may be dropped, so they get a check after them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,6 +38,15 @@ static std::string describeDim(size_t dim, const Twine &of, Value tensor) {
 static Value toIndex(CheckBuilder &builder, Value value) {
   return getValueOrCreateCastToIndexLike(builder, builder.getLoc(),
                                          builder.getIndexType(), value);
+}
+
+static void checkResultSize(CheckBuilder &builder, Operation *op, size_t dim,
+                            Value size) {
+  int64_t inType = cast<ShapedType>(op->getResultTypes()[0]).getDimSize(dim);
+  if (ShapedType::isStatic(inType))
+    builder.checkEqual(size, builder.getIndex(inType),
+                       "dimension " + Twine(dim) +
+                           " of the result is {}, but its type says {}");
 }
 
 static void checkNotNegative(CheckBuilder &builder, ValueRange sizes,
@@ -218,10 +228,7 @@ static void checkConcat(CheckBuilder &builder, tensor::ConcatOp op) {
                            describeDim(dim, "a joined tensor", input) +
                                " is {}, but that of the first is {}");
     }
-    if (!type.isDynamicDim(dim))
-      builder.checkEqual(size, builder.getIndex(type.getDimSize(dim)),
-                         "dimension " + Twine(dim) +
-                             " of the result is {}, but its type says {}");
+    checkResultSize(builder, op, dim, size);
   }
 }
 
@@ -284,6 +291,44 @@ static void checkCast(CheckBuilder &builder, tensor::CastOp op) {
                          builder.getIndex(type.getDimSize(dim)),
                          describeDim(dim, "a tensor", op.getSource()) +
                              " is {}, but it is cast to {}");
+}
+
+//===----------------------------------------------------------------------===//
+// Our ops without effects
+//===----------------------------------------------------------------------===//
+
+static void checkSplit(CheckBuilder &builder, SplitOp op) {
+  builder.setInsertionPointAfter(op);
+  for (int64_t dim = 0; dim < op.getType().getRank(); ++dim) {
+    Value size = builder.getDim(op.getInput(), dim);
+    if (dim == static_cast<int64_t>(op.getDim())) {
+      builder.checkEqual(
+          TotalLengthOp::create(builder, op.getLengths(), op.getGroup()), size,
+          "the lengths sum to {}, but dimension " + Twine(dim) +
+              " has size {}");
+      size = LengthOp::create(builder, op.getLengths(), op.getGroup());
+    }
+    checkResultSize(builder, op, dim, size);
+  }
+}
+
+static void checkAttention(CheckBuilder &builder, AttentionOp op) {
+  builder.setInsertionPointAfter(op);
+  AttentionDims dims(op.getLayout());
+  auto expectOfKey = [&](unsigned dim, StringRef name, Value other) {
+    builder.checkEqual(builder.getDim(op.getKey(), dim),
+                       builder.getDim(other, dim),
+                       "dimension " + Twine(dim) +
+                           " is {} for the key, but {} for the " + name);
+  };
+  for (unsigned dim : {dims.batch, dims.channels})
+    expectOfKey(dim, "query", op.getQuery());
+  for (unsigned dim : {dims.batch, dims.rows, dims.heads}) {
+    expectOfKey(dim, "value", op.getValue());
+    checkResultSize(builder, op, dim, builder.getDim(op.getQuery(), dim));
+  }
+  checkResultSize(builder, op, dims.channels,
+                  builder.getDim(op.getValue(), dims.channels));
 }
 
 //===----------------------------------------------------------------------===//
@@ -367,6 +412,8 @@ static void insertChecks(Operation *op) {
       .Case([&](tensor::ConcatOp it) { checkConcat(builder, it); })
       .Case([&](tensor::ExpandShapeOp it) { checkExpandShape(builder, it); })
       .Case([&](tensor::ReshapeOp it) { checkReshapeOp(builder, it); })
+      .Case([&](SplitOp it) { checkSplit(builder, it); })
+      .Case([&](AttentionOp it) { checkAttention(builder, it); })
       .Case([&](tensor::CastOp it) { checkCast(builder, it); })
       .Case<tensor::EmptyOp, tensor::SplatOp, bufferization::AllocTensorOp>(
           [&](auto it) {

@@ -48,6 +48,7 @@ struct EntryState {
   std::map<std::tuple<const VarianceFrame *, bool, bool>, CallContract>
       contracts;
   DenseSet<Operation *> explained;
+  bool hasFailed = false;
 };
 
 class FrameRewriter {
@@ -70,6 +71,7 @@ private:
   void visitOp(Operation *op, const Scope &scope);
   void visitGather(GatherLengthsOp gather, const Scope &scope);
   void visitCall(func::CallOp call, Scope scope);
+  void visitExchange(ExchangeOpInterface op, const Scope &scope);
   void visitRing(RingAttentionOp ring, const Scope &scope);
   void visitCheckEven(CheckEvenOp check, const Scope &scope);
 
@@ -99,6 +101,7 @@ private:
   Value provideOuter(Request request, const GatherSites &replaced = {});
 
   void explainStay(Operation *op, StringRef reason);
+  void refuse(Operation *op);
 
   EntryState &state;
   LengthExprBuilder &exprs;
@@ -240,19 +243,36 @@ void FrameRewriter::visitCall(func::CallOp call, Scope scope) {
         provide({key.first, key.second}, call, replaced));
 }
 
+static bool hasKeyHeads(Operation *op) {
+  auto exchange = dyn_cast<ExchangeOpInterface>(op);
+  std::optional<Partition> cut = exchange ? exchange.getCut() : std::nullopt;
+  return cut && cut->isKeyHeads;
+}
+
 void FrameRewriter::requireDims(GroupOpInterface op, Value tensor,
                                 ArrayRef<uint64_t> sharded, const Scope &scope,
                                 StringRef role) {
   const ValueVariance &differences = variance.values.at(tensor);
   AxisMask axes = exprs.getMask(op.getGroup());
   // The type of the result may say more than that of the operand.
-  Value known = isa<AttentionOpInterface, KeyHeadsAllToAllOp>(*op)
+  Value known = isa<AttentionOpInterface>(*op) || hasKeyHeads(op)
                     ? tensor
                     : op->getResult(0);
   for (auto [dim, size] : llvm::enumerate(frame.getFacts(known)))
     if (!llvm::is_contained(sharded, dim) &&
         (differences.dims[dim].getAxes() & axes) != 0)
       requireAgreement(size, op, "dimension " + Twine(dim) + role, scope);
+}
+
+void FrameRewriter::visitExchange(ExchangeOpInterface op, const Scope &scope) {
+  if (!isa<CollectiveOpInterface>(*op))
+    return;
+  // Lengths settle these, but not the number of key heads.
+  SmallVector<uint64_t, 2> sharded;
+  for (std::optional<Partition> it : {op.getCut(), op.getJoined()})
+    if (it && !it->isKeyHeads)
+      sharded.push_back(it->dim);
+  requireDims(op, op.getExchanged(), sharded, scope);
 }
 
 void FrameRewriter::visitRing(RingAttentionOp ring, const Scope &scope) {
@@ -276,6 +296,12 @@ void FrameRewriter::visitCheckEven(CheckEvenOp check, const Scope &scope) {
                                     Wording{check.getLabelAttr(), true});
 }
 
+void FrameRewriter::refuse(Operation *op) {
+  op->emitOpError("stops hoisting, which does not know what its ranks must "
+                  "agree on");
+  state.hasFailed = true;
+}
+
 void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
   TypeSwitch<Operation *>(op)
       .Case([&](GatherLengthsOp gather) { visitGather(gather, scope); })
@@ -286,19 +312,16 @@ void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
         if (!total->anchor || runsAlike(split))
           requireAgreement(total, split, "the total", scope);
       })
-      .Case([&](AllGatherOp it) {
-        requireDims(it, it.getInput(), it.getDim(), scope);
+      .Case([&](ExchangeOpInterface it) {
+        if (op->getNumResults() == 0)
+          return refuse(op);
+        visitExchange(it, scope);
       })
-      .Case([&](AllToAllOp it) {
-        requireDims(it, it.getInput(), {it.getSplitDim(), it.getConcatDim()},
-                    scope);
-      })
-      .Case([&](KeyHeadsAllToAllOp it) {
-        requireDims(it, it.getInput(), it.getConcatDim(), scope);
-      })
-      .Case([&](AllReduceOp it) { requireDims(it, it.getInput(), {}, scope); })
       .Case([&](RingAttentionOp ring) { visitRing(ring, scope); })
       .Case([&](CheckEvenOp check) { visitCheckEven(check, scope); })
+      .Case<PlanOp, ParallelAttentionOp>(
+          [&](Operation *) { explainStay(op, {}); })
+      .Case([&](CollectiveOpInterface) { refuse(op); })
       .Default([&](Operation *) {
         explainStay(op, "it is not called directly");
         visitRegions(op, scope);
@@ -354,11 +377,13 @@ void FrameRewriter::rewriteEntry() {
   original.getBody().takeBody(copy->getBody());
 }
 
-void seqpar::hoistLengths(func::FuncOp entry, SymbolTableCollection &symbols,
-                          Variants &variants,
-                          const DenseSet<Operation *> &communicating) {
+LogicalResult seqpar::hoistLengths(func::FuncOp entry,
+                                   SymbolTableCollection &symbols,
+                                   Variants &variants,
+                                   const DenseSet<Operation *> &communicating) {
   LengthAnalysis analysis(entry, symbols);
   EntryState state{analysis.getExprBuilder(), variants, communicating, {}, {}};
   VarianceAnalysis variance(analysis, symbols);
   FrameRewriter(state, variance.getEntryFrame()).rewriteEntry();
+  return failure(state.hasFailed);
 }

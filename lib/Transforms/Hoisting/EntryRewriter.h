@@ -10,9 +10,10 @@ namespace seqpar {
 /// Gives `entry` its plans. No other function changes: calls that need changes
 /// in their callee go to a variant of it. `communicating` holds the functions
 /// with collectives.
-void hoistLengths(mlir::func::FuncOp entry,
-                  mlir::SymbolTableCollection &symbols, Variants &variants,
-                  const llvm::DenseSet<mlir::Operation *> &communicating);
+llvm::LogicalResult
+hoistLengths(mlir::func::FuncOp entry, mlir::SymbolTableCollection &symbols,
+             Variants &variants,
+             const llvm::DenseSet<mlir::Operation *> &communicating);
 
 } // namespace seqpar
 

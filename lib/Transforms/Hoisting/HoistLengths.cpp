@@ -61,7 +61,8 @@ struct HoistLengths : seqpar::impl::HoistLengthsPassBase<HoistLengths> {
 
     Variants variants(symbols.getSymbolTable(module));
     for (func::FuncOp entry : entries)
-      hoistLengths(entry, symbols, variants, communicating);
+      if (failed(hoistLengths(entry, symbols, variants, communicating)))
+        return signalPassFailure();
     variants.replaceUnusedOriginals();
   }
 };

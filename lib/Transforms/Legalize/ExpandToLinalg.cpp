@@ -231,7 +231,10 @@ static LogicalResult expandElementwise(ModuleOp module) {
       [](Operation *op) { return !isElementwiseOnTensors(op); });
   RewritePatternSet patterns(module.getContext());
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);
-  return applyPartialConversion(module, target, std::move(patterns));
+  // A fold would drop operands whose sizes are yet to be checked.
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyPartialConversion(module, target, std::move(patterns), config);
 }
 
 /// The expansion of a pad takes static sizes from the result's type.

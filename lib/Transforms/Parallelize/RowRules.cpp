@@ -168,7 +168,7 @@ Factors seqpar::getFactors(Operation *op, const Frame &frame) {
       .Case([&](AttentionOp it) {
         // Against whole keys, a query needs its position only for these masks.
         auto rows = static_cast<int>(AttentionDims(it.getLayout()).rows);
-        if (!it.getCausal() && !it.getDocuments())
+        if (!it.dependsOnPositions())
           add(rows, rows);
       })
       .Default([&](Operation *) {

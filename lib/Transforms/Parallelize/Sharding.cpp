@@ -166,7 +166,7 @@ std::optional<Sharding::OpPlacement> Sharding::placeAttention(AttentionOp op) {
            dependsOnSequence(getLength(tensor, dim));
   };
   // Under these masks, the ranks' rows must stand in their true order.
-  bool hasPositions = op.getCausal() || op.getDocuments();
+  bool hasPositions = op.dependsOnPositions();
   auto getRows = [&](Value tensor) {
     Placement rows = getNaturalRows(tensor, dim);
     if (rows && hasPositions)

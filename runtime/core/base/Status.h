@@ -116,7 +116,7 @@ private:
   auto NAME##OrFailure = (EXPR);                                               \
   if (NAME##OrFailure.failed())                                                \
     return NAME##OrFailure.status();                                           \
-  auto &NAME = *NAME##OrFailure
+  [[maybe_unused]] auto &NAME = *NAME##OrFailure
 // NOLINTEND(bugprone-macro-parentheses)
 
 #endif // SEQPAR_RUNTIME_CORE_BASE_STATUS_H

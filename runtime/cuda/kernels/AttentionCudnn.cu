@@ -13,6 +13,7 @@
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array is not for device code.
 
+using namespace seqpar::runtime;
 using namespace seqpar::runtime::cuda;
 
 /// The lengths start as zeros.

@@ -11,6 +11,7 @@
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array is not for device code.
 
+using namespace seqpar::runtime;
 using namespace seqpar::runtime::cuda;
 
 static SIMT_INLINE uint64_t getLowBits(int count) {

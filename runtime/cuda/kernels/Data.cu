@@ -5,6 +5,7 @@
 
 #include <type_traits>
 
+using namespace seqpar::runtime;
 using namespace seqpar::runtime::cuda;
 
 template <typename Unit>

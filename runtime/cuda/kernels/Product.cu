@@ -2,6 +2,7 @@
 
 #include "Elements.h"
 
+using namespace seqpar::runtime;
 using namespace seqpar::runtime::cuda;
 
 SIMT_KERNEL(multiplyPlainly, ProductParameters, flatThreads, 1) {

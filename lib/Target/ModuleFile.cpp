@@ -1,6 +1,6 @@
 //===- ModuleFile.cpp - Modules as people have them -----------------------===//
 
-#include "ModuleFile.h"
+#include "seqpar/Target/ModuleFile.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "seqpar-runtime/ABI.h"

@@ -1,7 +1,7 @@
 //===- ModuleFile.h - Modules as people have them ---------------*- C++ -*-===//
 
-#ifndef SEQPAR_TOOLS_COMMON_MODULEFILE_H
-#define SEQPAR_TOOLS_COMMON_MODULEFILE_H
+#ifndef SEQPAR_TARGET_MODULEFILE_H
+#define SEQPAR_TARGET_MODULEFILE_H
 
 #include "llvm/Support/Error.h"
 #include "llvm/Support/JSON.h"
@@ -22,4 +22,4 @@ llvm::Expected<ModuleFile> readModuleFile(llvm::StringRef path);
 
 } // namespace seqpar
 
-#endif // SEQPAR_TOOLS_COMMON_MODULEFILE_H
+#endif // SEQPAR_TARGET_MODULEFILE_H

@@ -1,7 +1,7 @@
-//===- Output.h - Writing the result of a tool ------------------*- C++ -*-===//
+//===- WholeFile.h - Writing a file whole or not at all ---------*- C++ -*-===//
 
-#ifndef SEQPAR_TOOLS_COMMON_OUTPUT_H
-#define SEQPAR_TOOLS_COMMON_OUTPUT_H
+#ifndef SEQPAR_TARGET_WHOLEFILE_H
+#define SEQPAR_TARGET_WHOLEFILE_H
 
 #include <string>
 #include <string_view>
@@ -14,4 +14,4 @@ std::string writeWholeFile(const std::string &path, std::string_view bytes);
 
 } // namespace seqpar
 
-#endif // SEQPAR_TOOLS_COMMON_OUTPUT_H
+#endif // SEQPAR_TARGET_WHOLEFILE_H

@@ -1,19 +1,16 @@
-//===- NativeCode.cpp - From LLVM IR to an artifact -----------------------===//
+//===- NativeCode.cpp - From LLVM IR to a shared object -------------------===//
 
 #include "NativeCode.h"
 
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "seqpar-runtime/ABI.h"
-#include "seqpar/Conversion/Passes.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
-#include "llvm/Support/ScopedPrinter.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/ToolOutputFile.h"
@@ -22,10 +19,7 @@
 
 using namespace llvm;
 
-/// Returns the highest x86-64 level that this CPU has, or nothing for the base
-/// architecture. Unlike the exact model, a level also fits a cluster's other
-/// machines, and the runtime can test for it.
-static StringRef getCpuLevel() {
+StringRef seqpar::getCpuLevel() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("x86-64-v4"))
     return "x86-64-v4";
@@ -58,30 +52,6 @@ static void addSection(Module &module, StringRef section, StringRef symbol,
   global->setInitializer(data);
   global->setConstant(true);
   global->setSection(section);
-}
-
-/// Adds to the manifest what the passes cannot know.
-static Error completeManifest(Module &module,
-                              const seqpar::ArtifactOptions &options,
-                              StringRef level) {
-  GlobalVariable *draft = module.getNamedGlobal(seqpar::manifestSymbol);
-  Expected<json::Value> parsed = json::parse(
-      cast<ConstantDataArray>(draft->getInitializer())->getAsString());
-  if (!parsed)
-    return parsed.takeError();
-  json::Object &manifest = *parsed->getAsObject();
-  manifest["hoisted"] = options.isHoisted;
-  manifest["packed"] = options.isPacked;
-  if (StringRef name =
-          sys::path::filename(options.source.getBufferIdentifier());
-      json::isUTF8(name))
-    manifest["source_name"] = name;
-  if (!level.empty())
-    manifest["cpu_features"] = json::Array{level};
-  draft->eraseFromParent();
-  addSection(module, SEQPAR_MANIFEST_SECTION, seqpar::manifestSymbol,
-             to_string(*parsed));
-  return Error::success();
 }
 
 static void prepareFunctions(Module &module) {
@@ -197,17 +167,13 @@ static Expected<std::unique_ptr<MemoryBuffer>> link(Module &module,
 }
 
 Expected<std::unique_ptr<MemoryBuffer>>
-seqpar::buildArtifact(Module &module, const ArtifactOptions &options) {
-  StringRef level = options.computesOnCpu ? getCpuLevel() : "";
+seqpar::buildSharedObject(Module &module, StringRef level, StringRef source) {
   Expected<std::unique_ptr<TargetMachine>> machine = createTargetMachine(level);
   if (!machine)
     return machine.takeError();
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
-  if (Error error = completeManifest(module, options, level))
-    return error;
-  addSection(module, SEQPAR_SOURCE_SECTION, "seqparSource",
-             options.source.getBuffer());
+  addSection(module, SEQPAR_SOURCE_SECTION, "seqparSource", source);
   prepareFunctions(module);
   if (Error error = mlir::makeOptimizingTransformer(
           /*optLevel=*/3, /*sizeLevel=*/0, machine->get())(&module))

@@ -1,6 +1,6 @@
-//===- Output.cpp - Writing the result of a tool --------------------------===//
+//===- WholeFile.cpp - Writing a file whole or not at all -----------------===//
 
-#include "Output.h"
+#include "seqpar/Target/WholeFile.h"
 
 #include "core/io/Files.h"
 
