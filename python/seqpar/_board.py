@@ -32,6 +32,8 @@ class Step:
     """Of `what`, of this step and all before."""
     what: str = ""
     kind: Kind = "call"
+    calls: int = 0
+    """The steps so far that began with a meeting of all ranks."""
     refused: Kind | None = None
     """The kind of a next step that the rank could not begin, for `reason`."""
     reason: str = ""
@@ -43,7 +45,7 @@ class Notice:
 
     rank: int
     reason: str
-    step: int
+    calls: int
     user: int
     """The number of the model or mesh that was called, on that rank."""
     label: str | None
@@ -85,8 +87,12 @@ class Board:
         return self.steps[-1]
 
     def advance(self, what: str, kind: Kind) -> None:
+        # The others may have given up over it, and left messages behind.
+        if self.step.refused:
+            self.refresh()
         digest = zlib.crc32(what.encode(), self.step.digest)
-        self.steps.append(Step(self.step.number + 1, digest, what, kind))
+        calls = self.step.calls + (kind != "attention")
+        self.steps.append(Step(self.step.number + 1, digest, what, kind, calls))
 
     def refuse(self, kind: Kind, reason: str) -> None:
         """Tells ranks that take a next step of `kind` not to wait for this one."""
@@ -99,7 +105,7 @@ class Board:
     def give_up(self, reason: str, user: int, label: str | None) -> None:
         """Of all ranks' notices, the first stays."""
         if self.notice is None:
-            notice = Notice(self.rank, reason, self.step.number, user, label)
+            notice = Notice(self.rank, reason, self.step.calls, user, label)
             text = json.dumps(asdict(notice))
             self.tell(lambda: self.store.compare_set("notice", "", text))
         self.stop()
@@ -136,8 +142,8 @@ class Board:
         if not (fields := self.read("notice")):
             return
         notice = Notice(**fields)
-        # A rank that fails in a later step has sent all that this one needs.
-        if is_urgent or notice.step <= self.step.number:
+        # A rank that fails in a later call has sent all that this one needs.
+        if is_urgent or notice.calls <= self.step.calls:
             self.notice = notice
             self.fail(f"rank {notice.rank} failed: {notice.reason}")
 

@@ -218,7 +218,7 @@ class User:
                     if (
                         generation.failure is None
                         or not notice
-                        or notice.step > step.number
+                        or notice.calls > step.calls
                         or self.is_named_in(notice)
                     ):
                         raise

@@ -1,5 +1,6 @@
 """Several models on one runtime instance, through the C API."""
 
+import gc
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -62,10 +63,11 @@ def test_two_artifacts_share_a_communicator_and_the_memory_of_the_caller(build):
         )
         assert "model 1 on rank 0; model 2 on rank 1" in get_error(call)
         assert list(second({"x": X})["y"]) == [3, 10]
-        del first, second, call
-        return live
+        return live, allocator
 
-    assert on_threads(2, run) == [{}, {}]
+    left = on_threads(2, run)
+    gc.collect()
+    assert [live for live, _ in left] == [{}, {}]
 
 
 def test_threads_take_turns(build):

@@ -225,7 +225,22 @@ static bool isElementwiseOnTensors(Operation *op) {
          llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
 }
 
+/// A conversion may know other sizes than its operand does, which upstream's
+/// pattern does not expect.
+static void castOperandsToResultShape(Operation *op) {
+  if (!isElementwiseOnTensors(op))
+    return;
+  auto result = dyn_cast<RankedTensorType>(op->getResultTypes().front());
+  OpBuilder builder(op);
+  for (OpOperand &operand : op->getOpOperands())
+    if (auto type = dyn_cast<RankedTensorType>(operand.get().getType());
+        result && type && type.getShape() != result.getShape())
+      operand.set(tensor::CastOp::create(
+          builder, op->getLoc(), type.clone(result.getShape()), operand.get()));
+}
+
 static LogicalResult expandElementwise(ModuleOp module) {
+  module.walk(castOperandsToResultShape);
   ConversionTarget target(*module.getContext());
   target.markUnknownOpDynamicallyLegal(
       [](Operation *op) { return !isElementwiseOnTensors(op); });

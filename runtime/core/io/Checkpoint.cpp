@@ -53,6 +53,8 @@ Status Checkpoint::openShards() {
   SEQPAR_LET(index, MappedFile::open(indexPath));
   std::unordered_map<std::string, size_t> fileOfShard;
   Status status = readJson(index.getBytes(), [&](const json &root) -> Status {
+    if (!root.contains("weight_map"))
+      return failure("it has no 'weight_map'");
     for (const auto &[tensor, shardName] :
          root.at("weight_map").get_ref<const json::object_t &>()) {
       fs::path shard = shardName.get<std::string>();
