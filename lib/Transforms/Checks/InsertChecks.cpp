@@ -431,6 +431,23 @@ static void insertChecks(Operation *op) {
       });
 }
 
+/// Patterns would follow a chain of destinations anew for each size, which
+/// takes quadratic time.
+static void readSizesFromFirstDestinations(ModuleOp module) {
+  DenseMap<Value, Value> firsts;
+  auto getFirst = [&](Value tensor) {
+    return firsts.lookup_or(tensor, tensor);
+  };
+  module.walk([&](Operation *op) {
+    if (auto dim = dyn_cast<tensor::DimOp>(op))
+      dim.getSourceMutable().set(getFirst(dim.getSource()));
+    if (auto withInits = dyn_cast<DestinationStyleOpInterface>(op))
+      for (OpResult result : op->getResults())
+        firsts.insert(
+            {result, getFirst(withInits.getTiedOpOperand(result)->get())});
+  });
+}
+
 namespace {
 struct InsertChecks : seqpar::impl::InsertChecksPassBase<InsertChecks> {
   void runOnOperation() override {
@@ -439,6 +456,7 @@ struct InsertChecks : seqpar::impl::InsertChecksPassBase<InsertChecks> {
     // Canonicalization trusts the ops that we check, and moves static sizes up
     // to their producers. A check that still asked a producer for its size
     // would then pass always, so trace each size to its source first.
+    readSizesFromFirstDestinations(getOperation());
     RewritePatternSet patterns(&getContext());
     memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
     tensor::DimOp::getCanonicalizationPatterns(patterns, &getContext());
