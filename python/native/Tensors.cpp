@@ -51,11 +51,12 @@ nb::list python::describeResults(const HeldTensors &results) {
   for (size_t i = 0; i < results.tensors.size(); ++i) {
     const Tensor &tensor = results.tensors[i];
     const Memory &block = results.memory[i];
-    described.append(
-        nb::make_tuple(std::get_deleter<Owner>(block)->object,
-                       (tensor.data - block.get()) / getByteWidth(tensor.dtype),
-                       getName(tensor.dtype),
-                       std::vector(tensor.sizes.begin(), tensor.sizes.end())));
+    described.append(nb::make_tuple(
+        std::get_deleter<Owner>(block)->object,
+        (tensor.data - block.get()) / getByteWidth(tensor.dtype),
+        getName(tensor.dtype),
+        std::vector(tensor.sizes.begin(), tensor.sizes.end()),
+        std::vector(tensor.strides.begin(), tensor.strides.end())));
   }
   return described;
 }

@@ -20,7 +20,7 @@ runtime::Allocator makeAllocator(nanobind::object allocate, bool isCaching,
                                  Crossing &crossing);
 
 /// For each result in the memory of such an allocator: the owner, the offset in
-/// elements, the name of the dtype and the sizes.
+/// elements, the name of the dtype, the sizes and the strides.
 nanobind::list describeResults(const runtime::HeldTensors &results);
 
 } // namespace seqpar::python

@@ -161,9 +161,13 @@ class Board:
             own, after = (self.find_step(theirs.number + it) for it in (0, 1))
             if own and own.digest != theirs.digest:
                 self.fail(explain(self.rank, own, peer, theirs))
-            elif own and after and theirs.reason:
-                if after.kind == theirs.refused != own.refused:
-                    refusal = f"rank {peer} failed: {theirs.reason}"
+            elif (
+                own
+                and after
+                and theirs.reason
+                and after.kind == theirs.refused != own.refused
+            ):
+                refusal = f"rank {peer} failed: {theirs.reason}"
         self.refusal_ticks = self.refusal_ticks + 1 if refusal else 0
         if refusal and self.refusal_ticks > REFUSAL_TICKS:
             self.fail(refusal)

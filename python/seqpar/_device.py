@@ -11,8 +11,8 @@ from seqpar._errors import Error
 View = tuple[int, str, Sequence[int], Sequence[int]]
 """The address, the name of the dtype, the sizes and the strides."""
 
-Result = tuple[torch.UntypedStorage, int, str, Sequence[int]]
-"""The memory, the offset in it in elements, the name of the dtype and the sizes."""
+Result = tuple[torch.UntypedStorage, int, str, Sequence[int], Sequence[int]]
+"""As a view, with the memory and an offset in elements in place of the address."""
 
 # PyTorch has 0 for the default stream, which the runtime takes for "none".
 CUDA_STREAM_LEGACY = 1
@@ -52,9 +52,9 @@ class Device:
         return address, NAMES[tensor.dtype], tensor.shape, tensor.stride()
 
     def adopt(self, result: Result) -> torch.Tensor:
-        storage, offset, dtype, sizes = result
+        storage, offset, dtype, sizes, strides = result
         empty = torch.empty(0, dtype=DTYPES[dtype], device=self.place)
-        return empty.set_(storage, offset, sizes)
+        return empty.set_(storage, offset, sizes, strides)
 
 
 CPU = Device(torch.device("cpu"))

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch._C._distributed_c10d import PrefixStore
 from torch.utils.dlpack import from_dlpack
 
 from seqpar._board import PATIENCE_SECONDS, Board
@@ -68,7 +69,7 @@ class Transport:
         self.awaited = "Gloo to connect (GLOO_SOCKET_IFNAME names its interface)"
         self.gloo = self.wait(
             lambda: dist.ProcessGroupGloo(
-                dist.PrefixStore("gloo", self.store.clone()),
+                PrefixStore("gloo", self.store.clone()),
                 self.rank,
                 self.size,
                 timedelta(seconds=timeout),

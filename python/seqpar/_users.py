@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 import torch.distributed as dist
+from torch._C._distributed_c10d import PrefixStore
 
 from seqpar import _native
 from seqpar._board import Kind, Notice
@@ -39,7 +40,7 @@ class Ranks:
         stem = f"seqpar{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}"
         # With a connection of its own, no wait of the caller's holds it up.
         store = self.store.clone()
-        return dist.PrefixStore(f"{stem}/{store.add(f'{stem}/{self.rank}', 1)}", store)
+        return PrefixStore(f"{stem}/{store.add(f'{stem}/{self.rank}', 1)}", store)
 
     def get_generation(self, timeout: float) -> Generation:
         if self.generation:

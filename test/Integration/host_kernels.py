@@ -78,7 +78,11 @@ def retarget(code):
 
 
 def build_host_kernels(tools, module, library, options):
-    code = retarget(extract_kernels(tools, module, options))
+    link_host_kernels(tools, extract_kernels(tools, module, options), library)
+
+
+def link_host_kernels(tools, nvptx_code, library):
+    code = retarget(nvptx_code)
     compiled = f"{library}.o"
     flags = ["-O1", "--relocation-model=pic", "--filetype=obj"]
     run(LLVM_TOOLS / "llc", *flags, "-o", compiled, text=code)

@@ -45,7 +45,8 @@ TRAPS = [
     ("!t", "%dead = linalg.add ins(%x, %z : !t, !t) outs(%x : !t) -> !t"),
     ("!m", MATRICES + "%dead = linalg.matmul ins(%a, %b : !m, !m) outs(%b : !m) -> !m"),
     ("!m", MATRICES + "%dead = tensor.concat dim(0) %a, %b : (!m, !m) -> !m"),
-    ("tensor<8xf32>", "%dead = tensor.concat dim(0) %z, %z : (!t, !t) -> tensor<8xf32>"),
+    ("tensor<8xf32>",
+     "%dead = tensor.concat dim(0) %z, %z : (!t, !t) -> tensor<8xf32>"),
     ("tensor<4xf32>", "%dead = tensor.cast %z : !t to tensor<4xf32>"),
     ("tensor<4xi32>", "%dead = tensor.bitcast %z : !t to tensor<4xi32>"),
     ("tensor<5xf32>", "%dead = tensor.pad %z low[%c1] high[0] {\n"

@@ -108,7 +108,7 @@ def test_bad_options(build):
     assert "has that one's" in get_error(lambda: Instance().load(artifact, threads=2))
     askew = make_allocator({}, offset=8)
     model = Instance(allocator=askew).load(artifact)
-    assert "not aligned to 64 bytes" in get_error(lambda: model({"x": X}))
+    assert "not aligned to 64 bytes" in get_error(partial(model, {"x": X}))
     del model
 
 

@@ -15,6 +15,8 @@ from harness import (
     compute_block_loop,
     execute,
     find_blocks,
+    random,
+    save,
     tool,
 )
 from host_kernels import LLVM_TOOLS
@@ -50,7 +52,9 @@ def test_commands_of_the_manual_run_and_print_what_it_says(prefix, tmp_path, pag
         assert text in result.stdout + result.stderr
 
 
-def test_c_example_of_the_manual_lowers_a_module(prefix, tmp_path):
+def test_c_example_of_the_manual_lowers_a_module_and_writes_an_artifact(
+    prefix, tmp_path
+):
     [source] = find_blocks("docs/embedding.md", "c")
     (tmp_path / "main.c").write_text(source)
     (tmp_path / "CMakeLists.txt").write_text(
@@ -63,11 +67,21 @@ def test_c_example_of_the_manual_lowers_a_module(prefix, tmp_path):
     for command in [
         ["cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}"],
         ["cmake", "--build", "."],
-        ["./lower", BLOCK_LOOP],
+        ["./lower", BLOCK_LOOP, "a.so"],
     ]:
         result = execute(*command, cwd=tmp_path)
         assert result.returncode == 0, result.stdout + result.stderr
     assert "llvm.call @seqparPlan" in result.stdout
+
+    x = random(1, 3, 6, 8)
+    given = save(tmp_path / "in", {"x": x, "layers": 2})
+    # Both ranks pass these rows, and a key that is there twice changes nothing.
+    expected = save(tmp_path / "out", {"y": compute_block_loop(x, 2)})
+    artifact = tmp_path / "a.so"
+    for _ in ("as written", "rebuilt"):
+        result = tool("seqpar-run", artifact, "--input", given, "--expect", expected)
+        assert result.returncode == 0, result.stderr
+        assert tool("seqpar-compile", artifact, "-o", artifact).returncode == 0
 
 
 def test_sums_of_the_example_server_are_right():

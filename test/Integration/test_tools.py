@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
+import sys
 
 import numpy as np
 import pytest
-from harness import TOOLS, assert_fails, execute, mpirun, save, tool
+from harness import ROOT, TOOLS, assert_fails, execute, mpirun, save, tool
 from numpy.testing import assert_array_equal
 from safetensors.numpy import load_file
 
@@ -169,3 +171,22 @@ def test_compiler_does_not_overwrite_its_input(module):
     text = module.read_text()
     assert_fails(tool("seqpar-compile", module, "-o", module), "would overwrite")
     assert module.read_text() == text
+
+
+def test_calls_that_would_inline_without_end_are_refused(tmp_path):
+    def write(level, visibility="private"):
+        calls = f"func.call @f{level + 1}() : () -> ()\n" * 2 * (level < 70)
+        return f"func.func {visibility} @f{level}() {{ {calls} return }}\n"
+
+    source = write(0, "") + "".join(map(write, range(1, 71)))
+    result = tool("seqpar-compile", "-", "-o", tmp_path / "a.so", input=source)
+    assert_fails(result, "'f0' would add more than 1000000 ops")
+
+
+def test_check_of_layers_finds_an_include_from_above(tmp_path):
+    core = shutil.copytree(ROOT / "runtime", tmp_path / "runtime") / "core"
+    check = [sys.executable, ROOT / "scripts" / "check_layers.py", core]
+    assert execute(*check).returncode == 0
+    for name in ['"core/program/Context.h"', '"../program/Context.h"', "<cpu/Rows.h>"]:
+        (core / "hal" / "New.h").write_text(f"#include {name}\n")
+        assert_fails(execute(*check), "not in or below hal")

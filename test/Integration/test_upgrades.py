@@ -1,11 +1,25 @@
 """What users have stored: modules of earlier releases, and artifacts."""
 
+import gzip
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BLOCK_LOOP, ROOT, assert_fails, attend, random, save, tool
+from h3_reference import TINY, WEIGHTS
+from harness import (
+    BLOCK_LOOP,
+    ROOT,
+    TOOLS,
+    assert_fails,
+    attend,
+    execute,
+    random,
+    save,
+    tool,
+    use_doubles,
+)
+from host_kernels import build_host_kernels, link_host_kernels
 from numpy.testing import assert_allclose, assert_array_equal
 
 RELEASED = Path(__file__).with_name("released")
@@ -63,6 +77,43 @@ def test_module_of_0_1_keeps_its_meaning(build, tmp_path, name):
     assert_array_equal(planned["total"], 6)
     y = program.run({"x": x}, "--entry=one_device")["y"]
     assert_allclose(y, attend(x, x, x), atol=1e-5)
+
+
+def test_bytecode_of_a_later_dialect_is_refused(tmp_path):
+    path = tmp_path / "module.mlirbc"
+    assert tool("seqpar-opt", BLOCK_LOOP, "--emit-bytecode", "-o", path).returncode == 0
+    # A section of versions with one byte. Numbers are stored as 2n + 1.
+    assert path.read_bytes().count(b"\7\3\3") == 1
+    path.write_bytes(path.read_bytes().replace(b"\7\3\3", b"\7\3\5"))
+    assert_fails(tool("seqpar-opt", path), "version 2 of the seqpar dialect")
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_artifact_of_0_1_runs(each_device, tmp_path, is_rebuilt):
+    stored = RELEASED / "0.1" / f"minimax-h3-{each_device}.so"
+    artifact, kernels = tmp_path / "h3.so", tmp_path / "kernels.so"
+    artifact.write_bytes(gzip.decompress(stored.with_suffix(".so.gz").read_bytes()))
+    if is_rebuilt:
+        assert tool("seqpar-compile", artifact, "-o", artifact).returncode == 0
+    environment = None
+    if each_device == "cuda":
+        environment = use_doubles(kernels=kernels, folder=tmp_path)
+        if is_rebuilt:
+            build_host_kernels(TOOLS, artifact, kernels, ["sizes=2"])
+        else:
+            code = gzip.decompress(stored.with_suffix(".ll.gz").read_bytes())
+            link_host_kernels(TOOLS, code.decode(), kernels)
+    call = TINY / "calls" / "rows19"
+    words = [f"--input={call}.in.safetensors", f"--expect={call}.out.safetensors"]
+    result = tool("seqpar-run", artifact, WEIGHTS, *words, env=environment)
+    if not is_rebuilt and "needs a CPU with" in result.stderr:
+        pytest.skip("this CPU lacks AVX-512, so the artifact must be rebuilt")
+    assert result.returncode == 0, result.stderr
+
+
+def test_examples_that_the_manual_builds_are_those_of_0_1():
+    result = execute("sha256sum", "-c", RELEASED / "0.1" / "examples.sha256", cwd=ROOT)
+    assert result.returncode == 0, "keep the old example in released/, and build it too"
 
 
 @pytest.fixture

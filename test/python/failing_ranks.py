@@ -56,7 +56,7 @@ def attempt(body):
 
 def expect_failure(outcomes, text=PLANTED, own=None):
     for rank, outcome in enumerate(outcomes):
-        assert outcome and text in ": ".join(outcome), (text, outcomes)
+        assert text in ": ".join(outcome or ()), (text, outcomes)
         if rank != 1 or own:
             assert outcome[0] == (own if rank == 1 else "Error"), outcomes
 
@@ -175,7 +175,7 @@ def run_twins(model):
         seqpar.compile(twin)
     check(compiled := seqpar.compile(model), model)
 
-    with pytest.raises(seqpar.Error, match="out of step: .*released"):
+    with pytest.raises(seqpar.Error, match=r"out of step: .*released"):
         seqpar.release(compiled) if rank == 2 else compiled(X)
     instances = compiled._dispatcher.user.ranks.generation.instances
     for it in (*pair, compiled):

@@ -78,7 +78,7 @@ class Double(Device):
         return block.address + address - storage.data_ptr(), *rest
 
     def adopt(self, result):
-        block, offset, dtype, sizes = result
+        block, offset, dtype, sizes, _ = result
         tensor = torch.empty(sizes, dtype=DTYPES[dtype])
         return download(tensor, block.address + offset * tensor.itemsize)
 

@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import models
 import pytest
@@ -9,6 +11,7 @@ import seqpar
 import torch
 from accelerate import cpu_offload
 from diffusers.hooks import HookRegistry, ModelHook
+from seqpar._device import Device
 from torch import nn
 from torch.testing import assert_close
 
@@ -152,3 +155,61 @@ def test_degrees_must_fit_the_ranks():
 def test_index_out_of_range_is_an_error():
     with pytest.raises(seqpar.Error, match=r"embed.*50"):
         seqpar.compile(models.Decoder().eval())(torch.tensor([[3, 50, 1]]))
+
+
+def test_replaced_weights_need_no_compilation_unless_they_are_untied():
+    model = nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 4))
+    model[1].weight = model[0].weight
+    compiled, x = seqpar.compile(model), torch.randn(3, 4)
+    assert seqpar.stats(compiled) == {
+        "collectives": {},
+        "compilations": 0,
+        "remarks": [],
+    }
+    for layers, count in [(model, 1), (model, 1), (model[:1], 2)]:
+        weight = nn.Parameter(torch.randn(4, 4).T)
+        for layer in layers:
+            layer.weight = weight
+        assert_close(compiled(x), model(x))
+        assert seqpar.stats(compiled)["compilations"] == count
+
+
+def test_release_frees_the_memory_and_a_later_call_compiles_again(monkeypatch):
+    blocks, allocate = [], Device.allocate
+
+    def watch(*args):
+        storage, address = allocate(*args)
+        blocks.append(weakref.ref(storage))
+        return storage, address
+
+    # A failure makes way for a new instance, which takes the patched allocator.
+    monkeypatch.setattr(Device, "allocate", watch)
+    with pytest.raises(seqpar.Error):
+        seqpar.compile(nn.Embedding(3, 2))(torch.tensor([1, 7]))
+    model, x = models.Block(), torch.randn(2, 7, 8)
+    compiled = seqpar.compile(model)
+    result = compiled(x)
+    assert sum(it() is not None for it in blocks) > 1
+    seqpar.release(compiled)
+    assert_close(result, model(x))
+    del result
+    assert not any(it() is not None for it in blocks)
+    assert_close(compiled(x), model(x))
+    assert seqpar.stats(compiled)["compilations"] == 2
+    with pytest.raises(seqpar.Error, match="got a Block"):
+        seqpar.release(model)
+
+
+def test_threads_take_turns():
+    model = models.Block()
+    compiled = seqpar.compile(model)
+
+    @torch.no_grad()
+    def work(pair):
+        for _ in range(100):
+            assert_close(compiled(pair[0]), pair[1])
+
+    inputs = [torch.randn(2, 200 + it, 8) for it in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, [(it, model(it)) for it in inputs]))
+    assert seqpar.stats(compiled)["compilations"] == 1

@@ -58,10 +58,8 @@ def test_minimax_h3_and_then_an_error_on_both_when_the_link_is_cut(hosts, tmp_pa
             stack.callback(agents[-1].kill)
         deadline = time.monotonic() + harness.PATIENCE
         while not all(it.exists() for it in errors):
-            is_running = all(it.poll() is None for it in agents)
-            assert is_running and time.monotonic() < deadline, Path(
-                log.name
-            ).read_text()
+            assert all(it.poll() is None for it in agents), Path(log.name).read_text()
+            assert time.monotonic() < deadline, "a rank has no error"
             time.sleep(0.1)
         while harness.find_processes(f"-u\0{script}\0{tmp_path}"):
             assert time.monotonic() < deadline, "a worker does not end"
