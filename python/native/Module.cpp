@@ -152,10 +152,9 @@ static void definePrograms(nb::module_ &module) {
       });
 }
 
-static void createAttention(Attention *attention, const PlainCalls::Plan &plan,
-                            int place, const std::vector<View> &operands,
-                            float scale, bool isCausal,
-                            const std::optional<View> &documents,
+static void createAttention(Attention *attention, const Shards &plan, int place,
+                            const std::vector<View> &operands, float scale,
+                            bool isCausal, const std::optional<View> &documents,
                             const std::optional<View> &keyMask) {
   Attention own{toTensor(operands.at(0)),
                 toTensor(operands.at(1)),
@@ -167,15 +166,12 @@ static void createAttention(Attention *attention, const PlainCalls::Plan &plan,
     own.masks.documents = toTensor(*documents);
   if (keyMask)
     own.masks.keys = toTensor(*keyMask);
-  raiseIfFailed(checkOperands(plan.shards, own, place));
+  raiseIfFailed(checkOperands(plan, own, place));
   new (attention) Attention(std::move(own));
 }
 
 static void definePlainCalls(nb::module_ &module) {
-  using Plan = PlainCalls::Plan;
-  nb::class_<Plan>(module, "Plan").def_prop_ro("rows", [](const Plan &plan) {
-    return plan.shards.queries;
-  });
+  nb::class_<Shards>(module, "Plan").def_ro("rows", &Shards::queries);
   nb::class_<Attention>(module, "Attention")
       .def("__init__", createAttention)
       .def_prop_ro("signature", describeShared);
@@ -197,12 +193,13 @@ static void definePlainCalls(nb::module_ &module) {
              return bound.rank.call(
                  [&] { return bound.calls.plan({queries, keys, agreed}); });
            })
-      .def("attend",
-           [](BoundPlainCalls &bound, Plan &plan, const Attention &own) {
-             bound.rank.call([&] { return bound.calls.attend(plan, own); });
-           })
-      .def("finish", [](BoundPlainCalls &bound, const Plan &plan) {
-        bound.rank.call([&] { return bound.calls.finish(plan); });
+      .def(
+          "attend",
+          [](BoundPlainCalls &bound, const Shards &plan, const Attention &own) {
+            bound.rank.call([&] { return bound.calls.attend(plan, own); });
+          })
+      .def("finish", [](BoundPlainCalls &bound, int64_t signature) {
+        bound.rank.call([&] { return bound.calls.finish(signature); });
       });
 }
 

@@ -23,7 +23,7 @@ using Unlocked = std::unique_ptr<T, DeleteWithoutLock>;
 class Rank {
 public:
   /// All ranks call this together, and fail together.
-  Rank(nanobind::object transport, std::optional<int> gpu, uintptr_t stream,
+  Rank(nanobind::object given, std::optional<int> gpu, uintptr_t stream,
        nanobind::object allocate, double timeout);
 
   runtime::Engine &getEngine() { return *engine; }

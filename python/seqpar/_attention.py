@@ -47,6 +47,7 @@ class Plan:
         self, mesh: "Mesh", generation: Generation, shards: _native.Plan
     ) -> None:
         self._mesh, self._generation, self._shards = mesh, generation, shards
+        self._number = generation.board.step.calls
         self._has_ended = False
         self.rows: tuple[int, ...] = tuple(shards.rows)
         self.offset: int = sum(self.rows[: mesh._user.ranks.rank])
@@ -67,7 +68,12 @@ class Plan:
             user.require_usable()
             if generation.failure is not None:
                 raise Error(f"the plan has ended with a failure: {generation.failure}")
-            user.take_step(generation, what, "attention", run)
+            what = f"{what} (plan {self._number})"
+            user.take_step(generation, what, "attention", run, self._number)
+
+    def _finish(self) -> None:
+        board = self._generation.board
+        self._take_step("the end of a plan", lambda it: it.finish(board.step.digest))
 
     def parallel_attention(
         self,
@@ -165,12 +171,16 @@ class Mesh:
             failure = describe_error(error)
         plan = self._user.meet(self._device, begin)
         board, is_on_gpu = plan._generation.board, self._device.gpu is not None
-        board.open_plans += is_on_gpu
+        board.gpu_plans += is_on_gpu
         try:
-            with self._user.refusing("attention"):
-                yield plan
+            yield plan
             if is_on_gpu and plan._generation.failure is None:
-                plan._take_step("the end of a plan", lambda it: it.finish(plan._shards))
+                plan._finish()
+        except BaseException as error:
+            failure = describe_error(error)
+            raise
         finally:
             plan._has_ended = True
-            board.open_plans -= is_on_gpu
+            with self._user.ranks.turn:
+                board.gpu_plans -= is_on_gpu
+                board.leave(plan._number, failure)

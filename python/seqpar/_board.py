@@ -19,6 +19,9 @@ from seqpar._waiter import Waiter
 TICK_SECONDS = 0.2
 # A rank may catch its refusal, and try again at once.
 REFUSAL_TICKS = 5
+# Few forwards are this far apart, so few cost a message.
+IDLE_TICKS = 5
+REMEMBERED_PLANS = 8
 # For a store that may be out of reach.
 PATIENCE_SECONDS = 2
 
@@ -34,6 +37,10 @@ class Step:
     kind: Kind = "call"
     calls: int = 0
     """The steps so far that began with a meeting of all ranks."""
+    plan: int = 0
+    """For an attention, `calls` of the step that made its plan."""
+    left: tuple[tuple[int, int, str], ...] = ()
+    """The plans that the rank has left last: each with its last step, and why."""
     refused: Kind | None = None
     """The kind of a next step that the rank could not begin, for `reason`."""
     reason: str = ""
@@ -54,12 +61,20 @@ class Notice:
 
 def explain(rank: int, own: Step, peer: int, theirs: Step) -> str:
     both = f"{theirs.what} on rank {peer}; {own.what} on rank {rank}"
-    if own.what != theirs.what and {own.kind, theirs.kind} != {"attention"}:
+    if own.what != theirs.what and not own.plan == theirs.plan != 0:
         return f"the ranks are out of step: {both}"
     return (
         f"rank {peer} passed another batch, dtype, scale, kind of mask, or other heads"
         + (" to an earlier attention" if own.what == theirs.what else f": {both}")
     )
+
+
+def clone_store(store: Any) -> Any:
+    """With a connection of its own, no wait of the caller's holds it up."""
+    # Stores that are written in Python need not have `clone`.
+    with suppress(RuntimeError):
+        return store.clone()
+    return store
 
 
 class Board:
@@ -71,9 +86,11 @@ class Board:
         self.on_failure = on_failure
         self.steps = deque([Step()], maxlen=1 << 14)
         self.posted = self.seen = self.steps[-1]
-        self.refusal_ticks = 0
-        self.is_busy = False
-        self.open_plans = 0
+        self.refusal_ticks = self.idle_ticks = 0
+        self.is_busy = self.has_raised = False
+        self.last_steps: dict[int, int] = {}
+        """Of each open plan."""
+        self.gpu_plans = 0
         """While there are any, a GPU may be waiting although the host is not."""
         self.notice: Notice | None = None
         self.failure: str | None = None
@@ -86,18 +103,36 @@ class Board:
     def step(self) -> Step:
         return self.steps[-1]
 
-    def advance(self, what: str, kind: Kind) -> None:
+    def advance(self, what: str, kind: Kind, plan: int) -> None:
         # The others may have given up over it, and left messages behind.
-        if self.step.refused:
+        if self.has_raised:
+            self.has_raised = False
             self.refresh()
-        digest = zlib.crc32(what.encode(), self.step.digest)
-        calls = self.step.calls + (kind != "attention")
-        self.steps.append(Step(self.step.number + 1, digest, what, kind, calls))
+        last = self.step
+        digest = zlib.crc32(what.encode(), last.digest)
+        calls = last.calls + (kind != "attention")
+        step = Step(last.number + 1, digest, what, kind, calls, plan, last.left)
+        self.steps.append(step)
+        if plan:
+            self.last_steps[plan] = step.number
+
+    def announce(self) -> None:
+        self.has_raised = True
+        self.tell(lambda: self.post(self.step))
 
     def refuse(self, kind: Kind, reason: str) -> None:
         """Tells ranks that take a next step of `kind` not to wait for this one."""
         self.steps[-1] = replace(self.step, refused=kind, reason=reason)
-        self.tell(lambda: self.post(self.step))
+        self.announce()
+
+    def leave(self, plan: int, failure: str | None) -> None:
+        """Tells ranks that take further steps in `plan` not to wait for this one."""
+        self.last_steps.pop(plan, None)
+        reason = f"failed: {failure}" if failure else "has left the plan before this"
+        left = (*self.step.left, (plan, self.step.number, reason))
+        self.steps[-1] = replace(self.step, left=left[-REMEMBERED_PLANS:])
+        if failure and not self.is_over.is_set():
+            self.announce()
 
     def withdraw_refusal(self) -> None:
         self.steps[-1] = replace(self.step, reason="")
@@ -159,8 +194,13 @@ class Board:
                 continue
             theirs = Step(**fields)
             own, after = (self.find_step(theirs.number + it) for it in (0, 1))
+            for plan, last_step, reason in theirs.left:
+                if self.last_steps.get(plan, 0) > last_step:
+                    self.fail(f"rank {peer} {reason}")
             if own and own.digest != theirs.digest:
-                self.fail(explain(self.rank, own, peer, theirs))
+                # The failure is that of the mesh, which only the peer is calling.
+                if own.plan or not theirs.plan:
+                    self.fail(explain(self.rank, own, peer, theirs))
             elif (
                 own
                 and after
@@ -175,12 +215,14 @@ class Board:
     def look(self) -> None:
         step, before = self.step, self.seen
         self.seen = step
-        is_active = self.is_busy or self.open_plans > 0
+        self.idle_ticks = self.idle_ticks + 1 if step is before else 0
+        is_active = self.is_busy or self.gpu_plans > 0
         is_slow = is_active and step is before
-        if step is not self.posted and (is_slow or self.posted.reason):
+        has_left = step.left != self.posted.left and self.idle_ticks >= IDLE_TICKS
+        if step is not self.posted and (is_slow or has_left or self.posted.reason):
             self.post(step)
         if is_active:
-            self.read_notice(is_urgent=self.open_plans > 0)
+            self.read_notice(is_urgent=self.gpu_plans > 0)
         if is_slow:
             self.compare_steps()
 

@@ -1,5 +1,6 @@
 """Has all ranks run one variant of a model."""
 
+import ctypes
 import warnings
 import zlib
 from collections import deque
@@ -36,9 +37,13 @@ def choose_error(own: Exception | None, verdict: Error) -> Exception:
     return own if own and str(verdict) == describe_error(own) else verdict
 
 
-def sample_weights(weights: dict[str, torch.Tensor]) -> str:
-    firsts = [it.flatten()[:16].tolist() for it in weights.values()]
-    return str(zlib.crc32(repr(firsts).encode()))
+def digest_weights(weights: dict[str, torch.Tensor]) -> str:
+    digest = 0
+    for weight in weights.values():
+        packed = weight.cpu().contiguous()
+        contents = (ctypes.c_char * packed.nbytes).from_address(packed.data_ptr())
+        digest = zlib.crc32(contents, digest) if packed.nbytes else digest
+    return str(digest)
 
 
 class Dispatcher:
@@ -89,6 +94,8 @@ class Dispatcher:
                 binding = variant.bind(call) if variant else None
             except Exception as error:
                 self.refuse(error)
+            except BaseException as interrupt:
+                self.user.abandon_call(self.guess_device(), interrupt)
             known = len(self.remarks)
             run = partial(self.run, call=call, binding=binding)
             results = self.user.meet(call.device, run)
@@ -113,12 +120,17 @@ class Dispatcher:
         except Error:
             if not instance.did_programs_differ:
                 raise
-        binding = self.agree_on_variant(generation, instance, call, binding)
-        variant = binding.variant
-        context = _native.Context(
-            instance, variant.program, self.name, self.user.timeout
-        )
-        generation.loaded[variant] = (call.device, context)
+        label = self.user.label
+        try:
+            binding = self.agree_on_variant(generation, instance, call, binding)
+            context = _native.Context(
+                instance, binding.variant.program, self.name, self.user.timeout
+            )
+        except Exception:
+            # A new label may have paired this model with another one.
+            self.user.label = label
+            raise
+        generation.loaded[binding.variant] = (call.device, context)
         return self.run_bound(binding, context)
 
     def run_bound(self, binding: Binding, context: _native.Context) -> Any:
@@ -130,10 +142,9 @@ class Dispatcher:
         if self.user.agree_on_label(instance, type(self.model).__name__):
             return
         # Either a rank has made a model that it does not use, or these are twins.
-        samples = instance.gather_texts(sample_weights(call.weights), self.user.timeout)
-        if len(set(samples)) > 1:
-            label, self.user.label = self.user.label, None
-            raise Error(f"the ranks called different models: {label}")
+        digests = instance.gather_texts(digest_weights(call.weights), self.user.timeout)
+        if len(set(digests)) > 1:
+            raise Error(f"the ranks called different models: {self.user.label}")
 
     def agree_on_variant(
         self,

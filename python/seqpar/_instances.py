@@ -84,5 +84,4 @@ class Generation:
         self.board.stop()
         self.loaded.clear()
         self.instances.clear()
-        if self.transport.waiter:
-            self.transport.waiter.stop(0)
+        self.transport.end()

@@ -14,7 +14,7 @@ import torch.distributed as dist
 from torch._C._distributed_c10d import PrefixStore
 from torch.utils.dlpack import from_dlpack
 
-from seqpar._board import PATIENCE_SECONDS, Board
+from seqpar._board import PATIENCE_SECONDS, Board, clone_store
 from seqpar._errors import Error
 from seqpar._waiter import Waiter
 
@@ -66,10 +66,13 @@ class Transport:
             return
         # Nothing interrupts Gloo while it waits for the others to come.
         self.gather([], range(self.size), timeout)
+        # A rank may have come, and given up since.
+        self.board.refresh()
+        self.check()
         self.awaited = "Gloo to connect (GLOO_SOCKET_IFNAME names its interface)"
         self.gloo = self.wait(
             lambda: dist.ProcessGroupGloo(
-                PrefixStore("gloo", self.store.clone()),
+                PrefixStore("gloo", clone_store(self.store)),
                 self.rank,
                 self.size,
                 timedelta(seconds=timeout),
@@ -149,3 +152,10 @@ class Transport:
                     )
                     work.wait(timedelta(milliseconds=1))
         return not self.waiter or self.waiter.stop(PATIENCE_SECONDS)
+
+    def end(self) -> None:
+        """Frees threads and connections now, and not when the collector runs."""
+        if self.waiter:
+            self.waiter.stop(0)
+        self.gloo = None
+        self.on_abort = self.board.on_failure = lambda _: None

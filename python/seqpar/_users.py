@@ -6,13 +6,13 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import torch.distributed as dist
 from torch._C._distributed_c10d import PrefixStore
 
 from seqpar import _native
-from seqpar._board import Kind, Notice
+from seqpar._board import Kind, Notice, clone_store
 from seqpar._device import Device
 from seqpar._errors import Error, describe_error
 from seqpar._instances import Generation
@@ -38,8 +38,7 @@ class Ranks:
         """Returns a part of the store that no earlier generation has used."""
         # The store outlives restarted workers, and a group that is made again.
         stem = f"seqpar{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}"
-        # With a connection of its own, no wait of the caller's holds it up.
-        store = self.store.clone()
+        store = clone_store(self.store)
         return PrefixStore(f"{stem}/{store.add(f'{stem}/{self.rank}', 1)}", store)
 
     def get_generation(self, timeout: float) -> Generation:
@@ -78,6 +77,7 @@ class Ranks:
     def end(self) -> None:
         if self.generation and not self.generation.board.is_busy:
             self.generation.end()
+            self.generation = None
 
 
 ALONE = Ranks(None, 0, 1)
@@ -172,7 +172,12 @@ class User:
             raise Error(f"an earlier call failed beyond recovery: {reason}")
 
     def take_step(
-        self, generation: Generation, what: str, kind: Kind, body: Callable[[], T]
+        self,
+        generation: Generation,
+        what: str,
+        kind: Kind,
+        body: Callable[[], T],
+        plan: int = 0,
     ) -> T:
         """The caller holds the turn.
 
@@ -184,7 +189,7 @@ class User:
         generation.caller = (self.number, self.label)
         try:
             board.is_busy = True
-            board.advance(what, kind)
+            board.advance(what, kind, plan)
             return body()
         except BaseException as error:
             is_interrupt = not isinstance(error, Exception)
@@ -198,6 +203,15 @@ class User:
             raise
         finally:
             board.is_busy = False
+
+    def abandon_call(self, device: Device, interrupt: BaseException) -> NoReturn:
+        """For a call that the others may have begun. The caller holds the turn."""
+
+        def fail() -> NoReturn:
+            raise interrupt
+
+        generation = self.ranks.get_generation(self.timeout)
+        self.take_step(generation, name_call(device), "call", fail)
 
     def meet(
         self, device: Device, body: Callable[[Generation, _native.Instance], T]

@@ -83,7 +83,7 @@ NcclWatchdog::~NcclWatchdog() {
   Result<Activation> selection = selectGpu(device.getOrdinal());
   // Peers may still read what this rank has sent.
   constexpr Seconds patience(1);
-  std::ignore = flush(patience);
+  std::ignore = catchExceptions([&] { return flush(patience); });
   abortCommunicators();
 }
 

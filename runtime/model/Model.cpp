@@ -231,8 +231,7 @@ SeqparStatus seqparModelCallWithWeights(
 int32_t seqparModelIsReady(const SeqparModel *model) {
   if (!model || !model->context)
     return false;
-  std::scoped_lock lock(model->shared->turn);
+  // Without the turn, so that it does not wait for another thread's forward.
   Instance &instance = model->shared->engine->getInstance();
-  return !instance.isPoisoned() &&
-         !instance.getDevice().getInterruption().get().failed();
+  return !instance.getDevice().getInterruption().get().failed();
 }

@@ -4,12 +4,14 @@ The time-out is longer than the tests' patience, so no error here comes from it.
 each failure the ranks meet in the caller's own group, which must have survived.
 """
 
+import copy
 import json
 import os
 import signal
 import sys
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -160,8 +162,52 @@ def run_recovery(model):
     check(seqpar.compile(model), model)
 
 
+def run_plans_out_of_step(model):
+    is_odd, x = dist.get_rank() == 1, torch.ones(1, 2, 3, 8)
+
+    def attend(mesh, times=1, error=None):
+        with mesh.plan(2) as plan:
+            if error:
+                raise error
+            for _ in range(times):
+                plan.parallel_attention(x, x, x)
+
+    def use_other_plans(first, second):
+        with first.plan(2) as one, second.plan(2) as other:
+            (one, other)[is_odd].parallel_attention(x, x, x)
+
+    outcomes = attempt(lambda: use_other_plans(seqpar.Mesh(), seqpar.Mesh()))
+    expect_failure(outcomes, "out of step")
+
+    outcomes = attempt(lambda: attend(seqpar.Mesh(), times=2 - is_odd))
+    assert outcomes.pop(1) is None
+    expect_failure(outcomes, "rank 1 has left the plan")
+
+    # Rank 1 goes on to another mesh while the others still wait for it.
+    for _ in range(5):
+        first, second = seqpar.Mesh(), seqpar.Mesh()
+        with pytest.raises(ValueError if is_odd else seqpar.Error, match=PLANTED):
+            attend(first, error=is_odd and ValueError(PLANTED))
+        attend(second)
+
+    # No rank misses anything over this exception.
+    with second.plan(2) as outer:
+        with suppress(OSError), second.plan(2) as inner:
+            inner.parallel_attention(x, x, x)
+            if is_odd:
+                raise OSError
+        time.sleep(2 * is_odd)
+        outer.parallel_attention(x, x, x)
+
+    check(compiled := seqpar.compile(model), model)
+    with plant(_dispatcher, "Call", KeyboardInterrupt()):
+        outcomes = attempt(lambda: compiled(X))
+    expect_failure(outcomes, "KeyboardInterrupt", "KeyboardInterrupt")
+
+
 def run_twins(model):
-    twin = models.randomize(models.Block(), seed=1)
+    twin = copy.deepcopy(model)
+    list(twin.parameters())[0].view(-1)[-1] += 1
     rank = dist.get_rank()
     for is_known in (False, True):
         pair = [seqpar.compile(it) for it in (model, twin)]

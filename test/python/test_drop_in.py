@@ -34,6 +34,19 @@ class Scaled(nn.Module):
         return y if extra is None else (y, {"sum": y + extra["bias"], "name": "z"})
 
 
+def test_uniform_constant_may_exceed_the_limit_of_splats():
+    class Shifted(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("shifts", torch.full((17 << 20,), 2.5), False)
+
+        def forward(self, x):
+            return x + self.shifts[: len(x)]
+
+    x = torch.randn(5)
+    assert_close(seqpar.compile(Shifted())(x), x + 2.5)
+
+
 def test_compiles_again_only_where_the_trace_does_not_hold(monkeypatch):
     traces = []
     export = torch.export.export

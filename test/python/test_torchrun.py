@@ -67,7 +67,9 @@ def test_one_rank_fails_at_each_round_of_messages_and_each_allocation(tmp_path):
     assert torchrun("run_rounds_and_allocations", 3, tmp_path, "failing_ranks.py") > 15
 
 
-@pytest.mark.parametrize("function", ["run_recovery", "run_twins"])
+@pytest.mark.parametrize(
+    "function", ["run_recovery", "run_plans_out_of_step", "run_twins"]
+)
 def test_ranks_go_on_after_an_error(tmp_path, function):
     assert torchrun(function, 3, tmp_path, "failing_ranks.py") is None
 

@@ -314,6 +314,14 @@ static LogicalResult expandOp(RewriterBase &rewriter, Operation *op) {
       .Case([&](tensor::GenerateOp generate) -> LogicalResult {
         return linalg::rewriteInDestinationPassingStyle(rewriter, generate);
       })
+      .Case([&](tensor::SplatOp splat) {
+        // It would fold to a constant, of any size.
+        Value empty = tensor::EmptyOp::create(
+            rewriter, splat.getLoc(), splat.getType(), splat.getDynamicSizes());
+        return replaceWith(linalg::FillOp::create(rewriter, splat.getLoc(),
+                                                  splat.getInput(), empty)
+                               .getResults());
+      })
       .Case([&](tensor::PadOp pad) -> LogicalResult {
         checkPaddedSizes(pad);
         return linalg::rewriteInDestinationPassingStyle(rewriter, pad);

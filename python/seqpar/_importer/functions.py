@@ -51,8 +51,11 @@ class FunctionWriter:
             name = self.graph.parameters[node]
             name = self.block.name_parameter(name) if self.block else name
             text = f"seqpar.parameter {quote(name)}{'[%number]' * ('{}' in name)}"
+        elif is_uniform(constant := self.graph.constants[node]):
+            self.values[node] = self.builder.fill(spec, constant.flatten()[0].item())
+            return self.values[node]
         else:
-            text = f"arith.constant dense<{write_elements(self.graph.constants[node])}>"
+            text = f"arith.constant dense<{write_elements(constant)}>"
         self.values[node] = self.builder.make(f"{text} : {spec.type}", spec)
         return self.values[node]
 
@@ -146,6 +149,14 @@ class FunctionWriter:
         b.write("}")
         for place, result in zip(loop.carried.values(), results, strict=True):
             self.values[last.nodes[place]] = result
+
+
+def is_uniform(tensor: torch.Tensor) -> bool:
+    """Whether MLIR would store it as a splat, which the compiler limits in size."""
+    if tensor.is_meta or tensor.numel() < 2:
+        return False
+    raw = tensor.detach().contiguous().view(-1, 1).view(torch.uint8)
+    return bool((raw == raw[0]).all())
 
 
 def write_elements(tensor: torch.Tensor) -> str:

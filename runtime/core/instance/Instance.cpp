@@ -34,6 +34,7 @@ void Instance::poison(const Status &reason) {
   if (isInFlight && !ranks.isQuiet())
     device.getMemory().abandon();
   device.getMemory().clear();
+  device.getInterruption().raise(reason);
 }
 
 Status Instance::close(Seconds timeout) {

@@ -8,9 +8,9 @@
 
 using namespace seqpar::runtime;
 
-Context::Context(Instance &instance, Program given, ContextOptions chosen)
-    : instance(instance), program(std::move(given)),
-      options(std::move(chosen)) {
+Context::Context(Instance &instance, Program loaded, ContextOptions given)
+    : instance(instance), program(std::move(loaded)),
+      options(std::move(given)) {
   const Manifest &manifest = getManifest();
   identity = concat("program ", manifest.fingerprint, " with mesh ",
                     manifest.mesh.str(), " for ", manifest.device,

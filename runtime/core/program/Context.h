@@ -28,7 +28,7 @@ public:
   /// Every rank calls this. It fails on all unless they have the same program,
   /// mesh and checks. A rank that has no program passes that failure.
   static Result<std::unique_ptr<Context>>
-  create(Instance &instance, Result<Program> program, ContextOptions options);
+  create(Instance &instance, Result<Program> program, ContextOptions given);
 
   /// Runs one forward to its end. Scalar arguments are on the host; tensors and
   /// all results are on the device. A rank that could not get its arguments
@@ -46,7 +46,7 @@ public:
   bool beginsByMeeting(const EntryInfo &entry) const;
 
 private:
-  Context(Instance &instance, Program program, ContextOptions options);
+  Context(Instance &instance, Program loaded, ContextOptions given);
 
   Status load(Forward &forward);
   Status run(ProgramForward &forward, size_t entry,

@@ -54,14 +54,14 @@ static Status gatherShards(Forward &forward, const PlainCalls::Request &request,
   return success();
 }
 
-Result<PlainCalls::Plan> PlainCalls::plan(const Request &request) {
+Result<Shards> PlainCalls::plan(const Request &request) {
   Forward forward = open();
-  Plan plan;
+  Shards plan;
   SEQPAR_TRY(forward.run([&] {
     forward.resetMemory();
     if (Status own = check(request); own.failed())
       return forward.meet({}, own).status();
-    return gatherShards(forward, request, plan.shards);
+    return gatherShards(forward, request, plan);
   }));
   return plan;
 }
@@ -79,27 +79,25 @@ std::string runtime::describeShared(const Attention &own) {
       masks.documents ? ", documents" : "", masks.keys ? ", key mask" : "");
 }
 
-Status PlainCalls::attend(Plan &plan, const Attention &own) {
-  plan.signature = digestText(concat(plan.signature, describeShared(own)));
+Status PlainCalls::attend(const Shards &plan, const Attention &own) {
   Forward forward = open();
   return forward.run([&] {
     forward.getDevice().setSite("parallel_attention");
-    return attendInParallel(forward, plan.shards, own);
+    return attendInParallel(forward, plan, own);
   });
 }
 
-Status PlainCalls::finish(const Plan &plan) {
+Status PlainCalls::finish(int64_t signature) {
   Forward forward = open();
   if (!forward.getDevice().isAsynchronous())
     return success();
   return forward.run([&] {
     forward.getDevice().setSite("the end of the plan");
     const Group &world = forward.getWorld();
-    auto own = static_cast<int64_t>(plan.signature);
-    SEQPAR_LET(signatures, forward.gatherWords(world, {&own, 1}));
+    SEQPAR_LET(signatures, forward.gatherWords(world, {&signature, 1}));
     SEQPAR_TRY(checkEqual(world, signatures, SeqparPlanDigest,
-                          "the batch, dtype, scale, kind of mask or heads of "
-                          "an attention"));
+                          "the plan, batch, dtype, scale, kind of mask or "
+                          "heads of an attention"));
     return forward.finish(/*isCollective=*/true);
   });
 }

@@ -23,21 +23,16 @@ public:
     std::map<std::string, int64_t> agreed = {};
   };
 
-  struct Plan {
-    Shards shards;
-    /// Stands for what its attentions so far must have in common on all ranks.
-    uint64_t signature = 0;
-  };
-
   /// One collective.
-  Result<Plan> plan(const Request &request);
+  Result<Shards> plan(const Request &request);
 
   /// `own` must have passed `checkOperands`.
-  Status attend(Plan &plan, const Attention &own);
+  Status attend(const Shards &plan, const Attention &own);
 
   /// On a device that works behind the host, waits for it, and fails on all
-  /// ranks if any had a fault or other signatures.
-  Status finish(const Plan &plan);
+  /// ranks if any had a fault or another `signature`. That stands for the
+  /// attentions so far: their plans, and `describeShared` of each.
+  Status finish(int64_t signature);
 
 private:
   PlainCalls(Instance &instance, Groups &groups, Subject subject,

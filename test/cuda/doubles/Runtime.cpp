@@ -91,7 +91,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  context = &context;
+  context = static_cast<void *>(&context);
   require(device >= 0 && device < countDevices(), "there is no such device");
   getCurrentDevice() = device;
   return cudaSuccess;
