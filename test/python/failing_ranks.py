@@ -207,7 +207,7 @@ def run_plans_out_of_step(model):
 
 def run_twins(model):
     twin = copy.deepcopy(model)
-    list(twin.parameters())[0].view(-1)[-1] += 1
+    next(iter(twin.parameters())).view(-1)[-1] += 1
     rank = dist.get_rank()
     for is_known in (False, True):
         pair = [seqpar.compile(it) for it in (model, twin)]
