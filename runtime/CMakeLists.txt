@@ -24,10 +24,12 @@ add_library(SeqparRuntime SHARED
   core/base/Mesh.cpp
   core/base/Tensor.cpp
   core/collectives/Exchanges.cpp
+  core/collectives/MergedAttention.cpp
   core/collectives/Messages.cpp
   core/collectives/ParallelAttention.cpp
   core/collectives/Plan.cpp
   core/collectives/Ring.cpp
+  core/collectives/RingSchedule.cpp
   core/hal/Arithmetic.cpp
   core/hal/Attention.cpp
   core/hal/Communicator.cpp
@@ -69,11 +71,12 @@ add_library(SeqparRuntimeCpu STATIC
   cpu/Attention.cpp
   cpu/AttentionKernel.cpp
   cpu/BFloat16Matmul.cpp
+  cpu/Biases.cpp
   cpu/CpuDevice.cpp
   cpu/Matmul.cpp
   cpu/Rows.cpp)
 # The kernels are too slow to test without optimisation.
-set_source_files_properties(cpu/AttentionKernel.cpp cpu/Rows.cpp
+set_source_files_properties(cpu/AttentionKernel.cpp cpu/Biases.cpp cpu/Rows.cpp
   PROPERTIES COMPILE_OPTIONS -O3)
 target_include_directories(SeqparRuntimeCpu SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(SeqparRuntimeCpu

@@ -65,8 +65,11 @@ static ValueVariance inferAttention(const VarianceState &state,
   unsigned channels = AttentionDims(op.getLayout()).channels;
   ValueVariance result = state.lookup(op.getQuery());
   result.dims[channels] = state.lookup(op.getValue()).dims[channels];
-  result.contents =
-      state.lookupAll(op->getOperands()) | getOwnVariance(state, op);
+  result.contents = state.lookupAll(op->getOperands());
+  if (auto merged = dyn_cast<MergedAttentionOp>(*op))
+    result.contents = result.contents.within(~state.getMask(merged.getGroup()));
+  else
+    result.contents = result.contents | getOwnVariance(state, op);
   return result;
 }
 

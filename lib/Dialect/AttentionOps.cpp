@@ -6,6 +6,24 @@
 using namespace mlir;
 using namespace seqpar;
 
+AttentionMasks AttentionMasks::read(ValueRange masks, bool hasBlockMask) {
+  AttentionMasks named;
+  if (hasBlockMask && !masks.empty()) {
+    named.blockMask = masks.back();
+    masks = masks.drop_back();
+  }
+  for (Value mask : masks)
+    (cast<ShapedType>(mask.getType()).getRank() == 2 ? named.keyMask
+                                                     : named.bias) = mask;
+  return named;
+}
+
+SmallVector<Value, 3> AttentionMasks::list() const {
+  SmallVector<Value, 3> masks{keyMask, bias, blockMask};
+  llvm::erase(masks, nullptr);
+  return masks;
+}
+
 static int64_t getSize(Value tensor, unsigned dim) {
   return tensor ? cast<ShapedType>(tensor.getType()).getDimSize(dim)
                 : ShapedType::kDynamic;
@@ -48,8 +66,77 @@ static LogicalResult verifyShapes(AttentionOpInterface op) {
                            {getSize(k, dims.rows), getSize(mask, 1)})));
 }
 
-static LogicalResult verifyAttention(AttentionOpInterface op) {
-  if (failed(verifyShapes(op)))
+/// The first `broadcast` dimensions may also be 1.
+static LogicalResult verifyTable(Operation *op, StringRef name, Value table,
+                                 ArrayRef<int64_t> sizes,
+                                 ArrayRef<StringRef> meanings,
+                                 size_t broadcast) {
+  for (auto [dim, wanted, meaning] : llvm::enumerate(sizes, meanings))
+    if (int64_t size = getSize(table, dim);
+        !mayBeEqual(size, wanted) && (size != 1 || dim >= broadcast))
+      return op->emitOpError() << "has " << wanted << " " << meaning
+                               << ", but its " << name << " is for " << size;
+  return success();
+}
+
+template <typename Op>
+static LogicalResult verifyMasks(Op op) {
+  AttentionMasks masks = op.getNamedMasks();
+  if (!llvm::equal(masks.list(), op.getMasks()) ||
+      (op.getBlockSizeAttr() && !masks.blockMask))
+    return op.emitOpError(
+        "takes at most a key mask, a bias and a block mask, in that order");
+  for (auto [name, mask] :
+       {std::pair("key mask", masks.keyMask), std::pair("bias", masks.bias),
+        std::pair("block mask", masks.blockMask)}) {
+    if (!mask)
+      continue;
+    auto type = cast<RankedTensorType>(mask.getType());
+    bool mayBeFloat = name == StringRef("bias");
+    int64_t rank = name == StringRef("key mask") ? 2 : 4;
+    if (type.getRank() != rank ||
+        !(type.getElementType().isSignlessInteger(1) ||
+          (mayBeFloat &&
+           isa<Float32Type, BFloat16Type, Float16Type>(type.getElementType()))))
+      return op.emitOpError() << "needs a " << rank << "D " << name << " of i1"
+                              << (mayBeFloat ? ", f32, bf16 or f16" : "")
+                              << ", but has " << type;
+  }
+  int64_t blockSize = masks.blockMask ? op.getBlockSizeAttr().getInt() : 64;
+  if (blockSize <= 0 || blockSize % 64 != 0)
+    return op.emitOpError() << "has the block size " << blockSize
+                            << ", which is not a positive multiple of 64";
+  if (op.getBalanced() && !isa<ParallelAttentionOp, RingAttentionOp>(*op))
+    return op.emitOpError("has no ring to balance");
+
+  // Across ranks, the tables are for more rows or heads than the operands.
+  AttentionDims dims(op.getLayout());
+  auto getWhole = [&](Value tensor, unsigned dim, bool isShared) {
+    return isShared ? ShapedType::kDynamic : getSize(tensor, dim);
+  };
+  bool sharesRows = isa<ParallelAttentionOp, RingAttentionOp>(*op);
+  int64_t batch = getSize(op.getQuery(), dims.batch);
+  int64_t heads =
+      getWhole(op.getQuery(), dims.heads, isa<RingAttentionOp>(*op));
+  int64_t queries = getWhole(op.getQuery(), dims.rows, sharesRows);
+  int64_t keys = getWhole(op.getKey(), dims.rows, sharesRows);
+  auto countBlocks = [&](int64_t rows) {
+    return ShapedType::isDynamic(rows)
+               ? rows
+               : llvm::divideCeilSigned(rows, blockSize);
+  };
+  return success(succeeded(verifyTable(
+                     op, "bias", masks.bias, {batch, heads, queries, keys},
+                     {"samples", "heads", "queries", "keys"}, 3)) &&
+                 succeeded(verifyTable(
+                     op, "block mask", masks.blockMask,
+                     {batch, heads, countBlocks(queries), countBlocks(keys)},
+                     {"samples", "heads", "query blocks", "key blocks"}, 2)));
+}
+
+template <typename Op>
+static LogicalResult verifyAttention(Op op) {
+  if (failed(verifyMasks(op)) || failed(verifyShapes(op)))
     return failure();
   AttentionDims dims(op.getLayout());
   int64_t queryHeads = getSize(op.getQuery(), dims.heads);
@@ -127,5 +214,19 @@ LogicalResult RingAttentionOp::verify() { return verifyAttention(*this); }
 LogicalResult
 RingAttentionOp::reifyResultShapes(OpBuilder &builder,
                                    ReifiedRankedShapedTypeDims &shapes) {
+  return reifyAttention(*this, builder, shapes);
+}
+
+LogicalResult MergedAttentionOp::verify() {
+  if (failed(verifyAttention(*this)))
+    return failure();
+  if (dependsOnOrder())
+    return emitOpError("takes no masks but a key mask and a bias");
+  return success();
+}
+
+LogicalResult
+MergedAttentionOp::reifyResultShapes(OpBuilder &builder,
+                                     ReifiedRankedShapedTypeDims &shapes) {
   return reifyAttention(*this, builder, shapes);
 }

@@ -177,6 +177,7 @@ void seqpar::registerBufferizableOpInterfaceExternalModels(
     attachNewResultModel<AttentionOp, BufferAttentionOp>(context);
     attachNewResultModel<KeyHeadsAllToAllOp, BufferKeyHeadsAllToAllOp>(context);
     attachNewResultModel<RingAttentionOp, BufferRingAttentionOp>(context);
+    attachNewResultModel<MergedAttentionOp, BufferMergedAttentionOp>(context);
     MatmulOp::attachInterface<MatmulModel>(*context);
     ParameterOp::attachInterface<ParameterModel>(*context);
     context->loadDialect<BufferizationDialect, memref::MemRefDialect>();

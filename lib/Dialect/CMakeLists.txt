@@ -1,6 +1,6 @@
 seqpar_add_library(SeqparDialect
   SOURCES
-    AttentionOps.cpp
+    AttentionOps.cpp AttentionSyntax.cpp
     BufferizableOpInterfaceImpl.cpp
     DenseOps.cpp
     PlanOp.cpp

@@ -1,5 +1,6 @@
 //===- SeqparDialect.cpp - The dialect and its discardable attributes -----===//
 
+#include "Version.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -26,23 +27,12 @@ struct SeqparInlinerInterface final : DialectInlinerInterface {
   }
 };
 
-struct SeqparVersion final : DialectVersion {
-  explicit SeqparVersion(uint64_t number) : number(number) {}
-
-  uint64_t number;
-};
-
-/// Bytecode without a version has the same ops as that of version 1.
 struct SeqparBytecodeInterface final : BytecodeDialectInterface {
   explicit SeqparBytecodeInterface(Dialect *dialect)
       : BytecodeDialectInterface(dialect) {}
 
-  /// Raise this when an op's operands or properties change, and upgrade older
-  /// modules in `upgradeFromVersion`.
-  static constexpr uint64_t currentVersion = 1;
-
   void writeVersion(DialectBytecodeWriter &writer) const final {
-    writer.writeVarInt(currentVersion);
+    writer.writeVarInt(SeqparVersion::current);
   }
 
   std::unique_ptr<DialectVersion>
@@ -50,12 +40,12 @@ struct SeqparBytecodeInterface final : BytecodeDialectInterface {
     uint64_t number = 0;
     if (failed(reader.readVarInt(number)))
       return nullptr;
-    if (number <= currentVersion)
+    if (number <= SeqparVersion::current)
       return std::make_unique<SeqparVersion>(number);
     reader.emitError()
         << "the module has version " << number
         << " of the seqpar dialect, and this release reads up to "
-        << currentVersion << "; upgrade seqpar";
+        << SeqparVersion::current << "; upgrade seqpar";
     return nullptr;
   }
 };
@@ -70,7 +60,8 @@ void SeqparDialect::initialize() {
   addInterfaces<SeqparBytecodeInterface, SeqparInlinerInterface>();
   declarePromisedInterfaces<bufferization::BufferizableOpInterface, SplitOp,
                             AllGatherOp, AllToAllOp, AllReduceOp, AttentionOp,
-                            KeyHeadsAllToAllOp, RingAttentionOp, ParameterOp>();
+                            KeyHeadsAllToAllOp, RingAttentionOp,
+                            MergedAttentionOp, ParameterOp>();
 }
 
 LogicalResult seqpar::verifyGroup(Operation *op, AxesAttr group) {

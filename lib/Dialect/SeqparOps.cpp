@@ -2,6 +2,8 @@
 
 #include "seqpar/Dialect/SeqparOps.h"
 
+#include "AttentionEncoding.h"
+#include "AttentionSyntax.h"
 #include "PlanSyntax.h"
 #include "Shapes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

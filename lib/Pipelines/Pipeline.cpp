@@ -139,7 +139,8 @@ void seqpar::buildPipeline(OpPassManager &manager,
   manager.addPass(createCheckLimitsPass());
   manager.addPass(createExpandScalarOpsPass());
   manager.addPass(createLiftControlFlowToSCFPass());
-  manager.addPass(createParallelizePass());
+  manager.addPass(createRecognizeMasksPass());
+  manager.addPass(createParallelizePass({llvm::to_vector(options.sizes)}));
   manager.addPass(createBindMeshPass({llvm::to_vector(options.sizes)}));
   // Before the expansion, so that an attention is refused once, by its own
   // name.

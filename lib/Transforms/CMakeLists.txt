@@ -6,7 +6,6 @@ seqpar_add_library(SeqparTransforms
     Checks/PrintVariance.cpp
     Checks/VerifyCompilable.cpp
     Fusion/ChooseDestinations.cpp
-    Fusion/Elements.cpp
     Fusion/FuseElementwise.cpp
     Fusion/FuseRows.cpp
     Fusion/KernelBody.cpp
@@ -28,16 +27,23 @@ seqpar_add_library(SeqparTransforms
     Legalize/ProtectArguments.cpp
     Legalize/Simplify.cpp
     Legalize/WideSwitches.cpp
+    Masks/MaskElement.cpp
+    Masks/MaskTerms.cpp
+    Masks/RecognizeMasks.cpp
     Mesh/BindMesh.cpp
     Mesh/Degrees.cpp
+    Parallelize/BalancedRows.cpp
     Parallelize/ExpandAttention.cpp
+    Parallelize/FlattenViews.cpp
     Parallelize/GatherCut.cpp
     Parallelize/GroupExchanges.cpp
+    Parallelize/Origins.cpp
     Parallelize/Parallelize.cpp
     Parallelize/RowRules.cpp
     Parallelize/ShardRewriter.cpp
     Parallelize/Sharding.cpp
     Utils/CheckBuilder.cpp
+    Utils/Elements.cpp
     Utils/ExprEmitter.cpp
   LINK SeqparAnalysis
   GENERATED SeqparTransformsIncGen)

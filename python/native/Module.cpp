@@ -155,7 +155,10 @@ static void definePrograms(nb::module_ &module) {
 static void createAttention(Attention *attention, const Shards &plan, int place,
                             const std::vector<View> &operands, float scale,
                             bool isCausal, const std::optional<View> &documents,
-                            const std::optional<View> &keyMask) {
+                            const std::optional<View> &keyMask, int64_t before,
+                            int64_t after, const std::optional<View> &bias,
+                            const std::optional<View> &blockMask,
+                            int64_t blockSize) {
   Attention own{toTensor(operands.at(0)),
                 toTensor(operands.at(1)),
                 toTensor(operands.at(2)),
@@ -166,6 +169,12 @@ static void createAttention(Attention *attention, const Shards &plan, int place,
     own.masks.documents = toTensor(*documents);
   if (keyMask)
     own.masks.keys = toTensor(*keyMask);
+  own.masks.window = makeWindow(before, after);
+  if (bias)
+    own.masks.bias = toTensor(*bias);
+  if (blockMask)
+    own.masks.blocks = toTensor(*blockMask);
+  own.masks.blockSize = blockSize;
   raiseIfFailed(checkOperands(plan, own, place));
   new (attention) Attention(std::move(own));
 }

@@ -13,6 +13,10 @@ from seqpar._errors import Error, describe_error
 from seqpar._instances import Generation
 from seqpar._users import User, choose_degrees
 
+FLOATS = (torch.float32, torch.bfloat16, torch.float16)
+
+Window = tuple[int | None, int | None]
+
 
 def to_word(value: int) -> int:
     if not -(1 << 63) <= index(value) < 1 << 63:
@@ -30,14 +34,41 @@ def check_operands(
         raise Error("seqpar has no backward pass; call this under torch.no_grad()")
     if layout not in ("bshd", "sbhd", "bhsd"):
         raise Error(f"the layout is '{layout}', not bshd, sbhd or bhsd")
-    floats = (torch.float32, torch.bfloat16, torch.float16)
     dtype = operands[0].dtype
-    if dtype not in floats or any((it.ndim, it.dtype) != (4, dtype) for it in operands):
+    if dtype not in FLOATS or any((it.ndim, it.dtype) != (4, dtype) for it in operands):
         raise Error("the operands need four dimensions, and one of f32, bf16 and f16")
     if documents is not None and (documents.ndim, documents.dtype) != (1, torch.int32):
         raise Error("the offsets of the documents must be a vector of int32")
     if key_mask is not None and (key_mask.ndim, key_mask.dtype) != (2, torch.bool):
         raise Error("the key mask must be [batch, keys] of bool")
+
+
+def check_tables(
+    bias: torch.Tensor | None, block_mask: torch.Tensor | None, block_size: int | None
+) -> None:
+    if bias is not None and bias.dtype not in (torch.bool, *FLOATS):
+        raise Error("the bias must be of bool, f32, bf16 or f16")
+    if bias is not None and torch.is_grad_enabled() and bias.requires_grad:
+        raise Error("seqpar has no backward pass; call this under torch.no_grad()")
+    if block_mask is not None and block_mask.dtype != torch.bool:
+        raise Error("the block mask must be of bool")
+    if (block_mask is None) != (block_size is None):
+        raise Error("a block mask and its block size must be given together")
+
+
+def read_window(window: Window | None) -> tuple[int, int]:
+    """Returns -1 for no bound."""
+    bounds = (None, None) if window is None else window
+    if (
+        not isinstance(bounds, tuple | list)
+        or len(bounds) != 2
+        or any(it is not None and to_word(it) < 0 for it in bounds)
+    ):
+        raise Error(
+            f"the window is {window}, not (before, after) with each 0 or more, or None"
+        )
+    before, after = (-1 if it is None else index(it) for it in bounds)
+    return before, after
 
 
 class Plan:
@@ -85,6 +116,10 @@ class Plan:
         causal: bool = False,
         documents: torch.Tensor | None = None,
         key_mask: torch.Tensor | None = None,
+        window: Window | None = None,
+        bias: torch.Tensor | None = None,
+        block_mask: torch.Tensor | None = None,
+        block_size: int | None = None,
         scale: float | None = None,
     ) -> torch.Tensor:
         """Returns this rank's rows of attention over all ranks' rows."""
@@ -94,6 +129,7 @@ class Plan:
         with user.refusing("attention"):
             operands = (query, key, value)
             check_operands(operands, layout, documents, key_mask)
+            check_tables(bias, block_mask, block_size)
             output = query.new_empty((*query.shape[:3], value.shape[3]))
             order = [layout.index(it) for it in "bshd"]
             attention = _native.Attention(
@@ -104,6 +140,10 @@ class Plan:
                 causal,
                 None if documents is None else device.view(documents),
                 None if key_mask is None else device.view(key_mask),
+                *read_window(window),
+                None if bias is None else device.view(bias),
+                None if block_mask is None else device.view(block_mask),
+                to_word(block_size or 0),
             )
         self._take_step(
             f"an attention in {attention.signature}",

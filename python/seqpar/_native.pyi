@@ -59,6 +59,11 @@ class Attention:
         is_causal: bool,
         documents: View | None,
         key_mask: View | None,
+        before: int,
+        after: int,
+        bias: View | None,
+        block_mask: View | None,
+        block_size: int,
         /,
     ) -> None: ...
     @property

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <limits>
 
 using namespace seqpar::runtime;
@@ -75,4 +76,37 @@ Status CpuDevice::attend(const Attention &attention,
   };
   parallelFor(threads, std::numeric_limits<int64_t>::max(), work);
   return success();
+}
+
+Status CpuDevice::merge(const PartialResult &parts, const Tensor &output) {
+  int64_t count = parts.output.sizes.front(), channels = output.sizes.back();
+  Scratch scratch(memory);
+  SEQPAR_LET(merged, scratch.allocate(DType::F32, output.sizes));
+  auto mergeRow = [&](int64_t row) {
+    auto getLogSumExp = [&](int64_t part) {
+      return *reinterpret_cast<const double *>(
+          parts.logSumExp.at(part * parts.logSumExp.strides.front() + row));
+    };
+    double largest = std::numeric_limits<double>::lowest(), sum = 0;
+    for (int64_t part = 0; part < count; ++part)
+      largest = std::max(largest, getLogSumExp(part));
+    for (int64_t part = 0; part < count; ++part)
+      sum += std::exp(getLogSumExp(part) - largest);
+    auto *target = reinterpret_cast<float *>(merged.at(row * channels));
+    std::fill_n(target, channels, 0.0F);
+    for (int64_t part = 0; part < count && sum != 0; ++part) {
+      auto weight =
+          static_cast<float>(std::exp(getLogSumExp(part) - largest) / sum);
+      const auto *source = reinterpret_cast<const float *>(parts.output.at(
+          part * parts.output.strides.front() + row * channels));
+      for (int64_t channel = 0; channel < channels; ++channel)
+        target[channel] += weight * source[channel];
+    }
+  };
+  parallelFor(output.getNumElements() / channels, count * channels,
+              [&](int64_t row, int64_t end) {
+                for (; row < end; ++row)
+                  mergeRow(row);
+              });
+  return copy(merged, output);
 }

@@ -1,7 +1,8 @@
 //===- AttentionRunner.h - Attention with an online softmax -----*- C++ -*-===//
 //
 // A task stages its keys block by block. Those that the key mask hides are not
-// staged, and each tile of queries reads only the run that some query sees.
+// staged, and each tile of queries reads only the runs that some query
+// sees.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,6 +16,7 @@
 
 #include "core/hal/Visibility.h"
 #include "cpu/AttentionTiles.h"
+#include "cpu/Biases.h"
 #include "cpu/Rows.h"
 
 #include <algorithm>
@@ -50,6 +52,7 @@ public:
   TaskRunner(const Attention &attention, const AttentionTask &task,
              float *workspace)
       : attention(attention), task(task), layout(attention, task.numQueries),
+        tables(attention.getTables()),
         workspace(workspace), keys(workspace + layout.keys),
         values(workspace + layout.values) {}
 
@@ -63,15 +66,53 @@ private:
     int64_t count;
   };
 
+  /// The queries from `first` on that make a tile. All are in one block of the
+  /// block mask.
+  int64_t countTileQueries(int64_t first) const {
+    int64_t left = task.firstQuery + task.numQueries - first;
+    if (tables.blocks.data)
+      left = std::min(left, tables.blockSize - (attention.firstQuery + first) %
+                                                   tables.blockSize);
+    // Two narrow tiles are faster than a full one and a sliver.
+    return tables.blocks.data && left > tileQueries && left <= 4 * lanes
+               ? 2 * lanes
+               : std::min(left, tileQueries);
+  }
+
   template <typename Visit>
   void forEachTile(Visit visit) {
-    for (int64_t query = 0; query < task.numQueries; query += tileQueries)
+    int64_t first = task.firstQuery, end = first + task.numQueries;
+    for (int64_t slot = 0; first < end; slot += tileQueries) {
+      int64_t count = countTileQueries(first);
       visit(Queries{
-          {workspace + layout.queries + query * layout.keyChannels,
-           workspace + layout.maxima + query, workspace + layout.sums + query,
-           workspace + layout.outputs + query * layout.paddedValueChannels},
-          task.firstQuery + query,
-          std::min(tileQueries, task.numQueries - query)});
+          {workspace + layout.queries + slot * layout.keyChannels,
+           workspace + layout.maxima + slot, workspace + layout.sums + slot,
+           workspace + layout.outputs + slot * layout.paddedValueChannels},
+          first, count});
+      first += count;
+    }
+  }
+
+  /// Calls `visit` with each run of `range` that the block mask lets `queries`
+  /// see.
+  template <typename Visit>
+  void forEachVisibleRun(const Queries &queries, KeyRange range, Visit visit) {
+    if (!tables.blocks.data)
+      return visit(range);
+    int64_t size = tables.blockSize, begin = range.begin;
+    for (int64_t key = begin; key < range.end;) {
+      int64_t position = attention.firstKey + key;
+      int64_t end = std::min(range.end, key + size - position % size);
+      if (!tables.seesBlock(task.batch, task.head,
+                            attention.firstQuery + queries.first, position)) {
+        if (begin < key)
+          visit(KeyRange{begin, key});
+        begin = end;
+      }
+      key = end;
+    }
+    if (begin < range.end)
+      visit(KeyRange{begin, range.end});
   }
 
   Rows getQueryRows(const Tensor &tensor, const Queries &queries) const {
@@ -94,13 +135,18 @@ private:
   void stageKeys(const Rows &source, int64_t count);
   void stageBlock(KeyRange range);
   KeyRange findStaged(KeyRange range) const;
-  void attendToBlock(const Queries &queries);
+  KeyRange trimByBlockMask(KeyRange range);
+  std::optional<TileMask> makeMask(const Queries &queries, KeyRange run,
+                                   KeyRange staged) const;
+  template <int64_t Vectors>
+  void attendToRun(const Queries &queries, KeyRange run);
   void mergeQuery(const Queries &queries, int64_t lane);
   void finishTile(const Queries &queries);
 
   const Attention &attention;
   const AttentionTask &task;
   const Layout layout;
+  const MaskTables tables;
   float *workspace;
 
   /// The keys and values of one block that pass the key mask, in words, and
@@ -202,45 +248,83 @@ KeyRange TaskRunner<Products>::findStaged(KeyRange range) const {
   return {find(range.begin), find(range.end)};
 }
 
+inline KeyRange intersect(KeyRange a, KeyRange b) {
+  return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
+}
+
+/// Returns the smallest part of `range` that has all that the task may see of it.
 template <typename Products>
-void TaskRunner<Products>::attendToBlock(const Queries &queries) {
-  KeyRange any =
-      findStaged(getVisibleToAny(attention, queries.first, queries.count));
+KeyRange TaskRunner<Products>::trimByBlockMask(KeyRange range) {
+  KeyRange seen{range.end, range.begin};
+  forEachTile([&](const Queries &queries) {
+    forEachVisibleRun(queries, range, [&](KeyRange run) {
+      seen = {std::min(seen.begin, run.begin), std::max(seen.end, run.end)};
+    });
+  });
+  return seen;
+}
+
+/// Returns nothing if all `queries` see all `staged` keys, which cover `run`.
+template <typename Products>
+std::optional<TileMask> TaskRunner<Products>::makeMask(const Queries &queries,
+                                                       KeyRange run,
+                                                       KeyRange staged) const {
+  KeyRange all = findStaged(
+      intersect(run, getVisibleToAll(attention, queries.first, queries.count)));
+  if (all.begin == staged.begin && all.end == staged.end && !tables.bias.data)
+    return std::nullopt;
+  TileMask mask;
+  mask.positions = positions.data() + staged.begin;
+  if (tables.bias.data)
+    mask.biases = workspace + layout.biases;
+  for (int64_t lane = 0; lane < queries.count; ++lane) {
+    KeyRange own =
+        intersect(run, getVisibleKeys(attention, queries.first + lane));
+    mask.begins[lane] = static_cast<float>(own.begin - blockStart);
+    mask.ends[lane] = static_cast<float>(own.end - blockStart);
+  }
+  return mask;
+}
+
+template <typename Products>
+template <int64_t Vectors>
+void TaskRunner<Products>::attendToRun(const Queries &queries, KeyRange run) {
+  KeyRange any = findStaged(
+      intersect(run, getVisibleToAny(attention, queries.first, queries.count)));
   if (any.empty())
     return;
   // Words are read whole, and the mask below hides the keys that this adds.
   any.begin -= any.begin % Products::perWord;
   any.end = std::min(roundUp(any.end, Products::perWord), numStaged);
   int64_t numKeys = any.end - any.begin;
+  if (tables.bias.data &&
+      !stageBiases(tables,
+                   {task.batch, task.head, attention.firstQuery + queries.first,
+                    queries.count, attention.firstKey + blockStart,
+                    std::span(positions).subspan(any.begin, numKeys)},
+                   workspace + layout.biases, tileQueries))
+    return;
   const float *seenValues =
       values + countWords<Products>(any.begin) * layout.valueStride;
   const Tile &tile = queries.tile;
   float *scores = workspace + layout.scores;
-  HWY_ALIGN std::array<float, tileQueries> corrections;
-  computeScores<Products>(layout, keys + any.begin * layout.keyStride, numKeys,
+  HWY_ALIGN std::array<float, tileQueries> corrections{};
+  computeScores<Products, Vectors>(layout, keys + any.begin * layout.keyStride, numKeys,
                           tile.queries, getScale(), scores);
 
-  KeyRange all =
-      findStaged(getVisibleToAll(attention, queries.first, queries.count));
-  std::optional<TileMask> mask;
-  if (all.begin != any.begin || all.end != any.end) {
-    mask.emplace().positions = positions.data() + any.begin;
-    for (int64_t lane = 0; lane < queries.count; ++lane) {
-      KeyRange own = getVisibleKeys(attention, queries.first + lane);
-      mask->begins[lane] = static_cast<float>(own.begin - blockStart);
-      mask->ends[lane] = static_cast<float>(own.end - blockStart);
-    }
-    hideScores(*mask, numKeys, scores);
+  std::optional<TileMask> mask = makeMask(queries, run, any);
+  if (mask) {
+    applyMask(*mask, numKeys, scores);
     if (!areValuesFinite)
       areValuesFinite = areFinite<Products>(layout, values, numStaged);
   }
 
-  updateSoftmax<Products>(tile, numKeys, scores, corrections.data());
+  updateSoftmax<Products, Vectors>(tile, numKeys, scores, corrections.data());
   if (mask && areValuesFinite == false)
     accumulateVisibleValues<Products>(layout, *mask, seenValues, numKeys,
                                       scores, corrections.data(), tile.outputs);
   else
-    accumulateValues<Products>(layout, seenValues, numKeys, scores,
+    accumulateValues<Products, Vectors>(layout, seenValues, numKeys, scores,
                                corrections.data(), tile.outputs);
 }
 
@@ -297,11 +381,21 @@ void TaskRunner<Products>::run(const std::function<void()> *keepMoving) {
   // depends on the task that it falls in.
   for (blockStart = seen.begin / blockKeys * blockKeys; blockStart < seen.end;
        blockStart += blockKeys) {
-    stageBlock({std::max(seen.begin, blockStart),
-                std::min(seen.end, blockStart + blockKeys)});
+    KeyRange range =
+        trimByBlockMask(intersect(seen, {blockStart, blockStart + blockKeys}));
+    if (range.empty())
+      continue;
+    stageBlock(range);
     if (numStaged == 0)
       continue;
-    forEachTile([&](const Queries &queries) { attendToBlock(queries); });
+    forEachTile([&](const Queries &queries) {
+      forEachVisibleRun(queries, range, [&](KeyRange run) {
+        if (queries.count <= 2 * lanes)
+          attendToRun<2>(queries, run);
+        else
+          attendToRun<tileVectors>(queries, run);
+      });
+    });
     if (keepMoving)
       (*keepMoving)();
   }

@@ -57,6 +57,7 @@ constexpr int64_t tileQueries = tileVectors * lanes;
 constexpr int64_t panelRows = HWY_ARCH_X86 && lanes < 16 ? 4 : 8;
 constexpr int64_t blockKeys = 128;
 constexpr int64_t lineFloats = 16;
+constexpr float hiddenScore = -std::numeric_limits<float>::infinity();
 
 static_assert(AttentionTask::queryGranule % tileQueries == 0);
 static_assert(blockKeys % panelRows == 0 && lineFloats % panelRows == 0);
@@ -81,11 +82,15 @@ struct Layout {
     auto reserve = [this](int64_t floats) {
       return std::exchange(size, size + roundUp(floats, lineFloats));
     };
-    int64_t padded = roundUp(numQueries, tileQueries);
+    // Tiles end where the blocks of a block mask do, and so may be half empty.
+    int64_t padded = attention.masks.blocks
+                         ? roundUp(2 * numQueries, tileQueries) + 2 * tileQueries
+                         : roundUp(numQueries, tileQueries);
     // A run of keys may start anywhere, and is read in whole panels.
     keys = reserve((blockKeys + panelRows) * keyStride);
     values = reserve(blockKeys * valueStride);
     scores = reserve(blockKeys * tileQueries);
+    biases = reserve(attention.masks.bias ? (blockKeys + 1) * tileQueries : 0);
     queries = reserve(padded * keyChannels);
     maxima = reserve(padded);
     sums = reserve(padded);
@@ -94,7 +99,7 @@ struct Layout {
 
   int64_t keyChannels, valueChannels, paddedValueChannels;
   int64_t keyStride, valueStride;
-  int64_t keys = 0, values = 0, scores = 0, queries = 0;
+  int64_t keys = 0, values = 0, scores = 0, biases = 0, queries = 0;
   int64_t maxima = 0, sums = 0, outputs = 0, size = 0;
 };
 
@@ -130,15 +135,17 @@ void pairRows(float *rows, int64_t count, int64_t columns, int64_t stride) {
   }
 }
 
-using Panel = Vector[panelRows][tileVectors];
+/// A tile with few queries uses only its first `Vectors`.
+template <int64_t Vectors>
+using Panel = Vector[panelRows][Vectors];
 
 /// panel[r] = sum over i < depth of scalars[r * rowStep + i * depthStep] *
 /// (row i of `vectors`).
-template <typename Products>
+template <typename Products, int64_t Vectors>
 HWY_INLINE void multiplyPanel(const float *HWY_RESTRICT scalars,
                               int64_t rowStep, int64_t depthStep,
                               const float *HWY_RESTRICT vectors, int64_t depth,
-                              Panel &panel) {
+                              Panel<Vectors> &panel) {
 #pragma GCC unroll 8
   for (auto &row : panel)
 #pragma GCC unroll 3
@@ -146,15 +153,15 @@ HWY_INLINE void multiplyPanel(const float *HWY_RESTRICT scalars,
       sum = hn::Zero(tag);
 #pragma GCC unroll 2
   for (int64_t i = 0; i < depth; ++i) {
-    Vector loaded[tileVectors];
+    Vector loaded[Vectors];
 #pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v)
+    for (int64_t v = 0; v < Vectors; ++v)
       loaded[v] = hn::Load(tag, vectors + i * tileQueries + v * lanes);
 #pragma GCC unroll 8
     for (int64_t r = 0; r < panelRows; ++r) {
       Vector scalar = hn::Set(tag, scalars[r * rowStep + i * depthStep]);
 #pragma GCC unroll 3
-      for (int64_t v = 0; v < tileVectors; ++v)
+      for (int64_t v = 0; v < Vectors; ++v)
         panel[r][v] = Products::multiplyAdd(scalar, loaded[v], panel[r][v]);
     }
   }
@@ -182,19 +189,19 @@ HWY_INLINE Vector exp2NonPositive(Vector x) {
 }
 
 /// Pairs of queries lack the `scale`, which would have rounded them.
-template <typename Products>
+template <typename Products, int64_t Vectors>
 HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
                                 int64_t numKeys, const float *queries,
                                 float scale, float *HWY_RESTRICT scores) {
   for (int64_t key = 0; key < numKeys; key += panelRows) {
-    Panel panel;
-    multiplyPanel<Products>(keys + key * layout.keyStride, layout.keyStride, 1,
+    Panel<Vectors> panel;
+    multiplyPanel<Products, Vectors>(keys + key * layout.keyStride, layout.keyStride, 1,
                             queries, countWords<Products>(layout.keyChannels),
                             panel);
 #pragma GCC unroll 8
     for (int64_t r = 0; r < panelRows; ++r)
 #pragma GCC unroll 3
-      for (int64_t v = 0; v < tileVectors; ++v)
+      for (int64_t v = 0; v < Vectors; ++v)
         hn::Store(isPaired<Products> ? hn::Mul(panel[r][v], hn::Set(tag, scale))
                                      : panel[r][v],
                   tag, scores + (key + r) * tileQueries + v * lanes);
@@ -206,43 +213,52 @@ HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
 struct TileMask {
   hn::Mask<Tag> sees(int64_t key, int64_t vector) const {
     Vector position = hn::Set(tag, positions[key]);
-    return hn::And(hn::Ge(position, hn::Load(tag, begins + vector * lanes)),
+    hn::Mask<Tag> isInRange = hn::And(hn::Ge(position, hn::Load(tag, begins + vector * lanes)),
                    hn::Lt(position, hn::Load(tag, ends + vector * lanes)));
+    return biases ? hn::AndNot(hn::Eq(getBias(key, vector), hn::Set(tag, hiddenScore)), isInRange)
+                  : isInRange;
+  }
+  Vector getBias(int64_t key, int64_t vector) const {
+    return hn::Load(tag, biases + key * tileQueries + vector * lanes);
   }
 
   HWY_ALIGN float begins[tileQueries] = {};
   HWY_ALIGN float ends[tileQueries] = {};
   const float *positions = nullptr;
+  /// Null, or laid out like the scores.
+  const float *biases = nullptr;
 };
 
-HWY_NOINLINE inline void hideScores(const TileMask &mask, int64_t numKeys,
+HWY_NOINLINE inline void applyMask(const TileMask &mask, int64_t numKeys,
                                     float *HWY_RESTRICT scores) {
-  Vector hidden = hn::Set(tag, -std::numeric_limits<float>::infinity());
   for (int64_t key = 0; key < numKeys; ++key) {
     for (int64_t v = 0; v < tileVectors; ++v) {
-      float *score = scores + key * tileQueries + v * lanes;
-      hn::Store(hn::IfThenElse(mask.sees(key, v), hn::Load(tag, score), hidden),
-                tag, score);
+      float *address = scores + key * tileQueries + v * lanes;
+      Vector score = hn::Load(tag, address);
+      if (mask.biases)
+        score = hn::Add(score, mask.getBias(key, v));
+      hn::Store(hn::IfThenElse(mask.sees(key, v), score, hn::Set(tag, hiddenScore)),
+                tag, address);
     }
   }
 }
 
 /// Turns scores into words of weights relative to the new maximum.
 /// `corrections` gets the factor that moves earlier weights to that maximum.
-template <typename Products>
+template <typename Products, int64_t Vectors>
 HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
                                 float *HWY_RESTRICT scores,
                                 float *HWY_RESTRICT corrections) {
-  Vector maxima[tileVectors];
-  Vector sums[tileVectors];
+  Vector maxima[Vectors];
+  Vector sums[Vectors];
 #pragma GCC unroll 3
-  for (int64_t v = 0; v < tileVectors; ++v) {
+  for (int64_t v = 0; v < Vectors; ++v) {
     maxima[v] = hn::Load(tag, tile.maxima + v * lanes);
     sums[v] = hn::Zero(tag);
   }
   for (int64_t key = 0; key < numKeys; ++key)
 #pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v)
+    for (int64_t v = 0; v < Vectors; ++v)
       maxima[v] = hn::Max(hn::Load(tag, scores + key * tileQueries + v * lanes),
                           maxima[v]);
 
@@ -253,13 +269,12 @@ HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
     for (Vector &maximum : maxima)
       maximum = hn::Ceil(maximum);
     if (numKeys % 2 != 0)
-      std::fill_n(scores + numKeys * tileQueries, tileQueries,
-                  -std::numeric_limits<float>::infinity());
+      std::fill_n(scores + numKeys * tileQueries, tileQueries, hiddenScore);
   }
 
   for (int64_t word = 0; word < countWords<Products>(numKeys); ++word) {
 #pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v) {
+    for (int64_t v = 0; v < Vectors; ++v) {
       const float *score =
           scores + word * Products::perWord * tileQueries + v * lanes;
       Vector weights =
@@ -279,7 +294,7 @@ HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
   }
 
 #pragma GCC unroll 3
-  for (int64_t v = 0; v < tileVectors; ++v) {
+  for (int64_t v = 0; v < Vectors; ++v) {
     int64_t lane = v * lanes;
     Vector correction =
         exp2NonPositive(hn::Sub(hn::Load(tag, tile.maxima + lane), maxima[v]));
@@ -290,18 +305,18 @@ HWY_NOINLINE void updateSoftmax(const Tile &tile, int64_t numKeys,
   }
 }
 
-template <typename Products>
+template <typename Products, int64_t Vectors>
 HWY_NOINLINE void accumulateValues(const Layout &layout, const float *values,
                                    int64_t numKeys, const float *weights,
                                    const float *corrections,
                                    float *HWY_RESTRICT outputs) {
   for (int64_t channel = 0; channel < layout.valueChannels;
        channel += panelRows) {
-    Panel panel;
-    multiplyPanel<Products>(values + channel, 1, layout.valueStride, weights,
+    Panel<Vectors> panel;
+    multiplyPanel<Products, Vectors>(values + channel, 1, layout.valueStride, weights,
                             countWords<Products>(numKeys), panel);
 #pragma GCC unroll 3
-    for (int64_t v = 0; v < tileVectors; ++v) {
+    for (int64_t v = 0; v < Vectors; ++v) {
       Vector correction = hn::Load(tag, corrections + v * lanes);
 #pragma GCC unroll 8
       for (int64_t r = 0; r < panelRows; ++r) {

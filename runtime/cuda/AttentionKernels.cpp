@@ -28,10 +28,8 @@ static AttentionParameters flatten(const Attention &attention) {
     p.logSumExp = getView(*attention.logSumExp);
   if (attention.masks.keys)
     p.keyMask = getView(*attention.masks.keys);
-  if (const std::optional<Tensor> &documents = attention.masks.documents) {
-    p.documents = reinterpret_cast<const int32_t *>(documents->data);
-    p.numOffsets = documents->getNumElements();
-  }
+  p.positions = attention.getPositionMasks();
+  p.tables = attention.getTables();
   p.queries = attention.query.sizes[Attention::Rows];
   p.keys = attention.key.sizes[Attention::Rows];
   p.heads = attention.query.sizes[Attention::Heads];
@@ -44,7 +42,6 @@ static AttentionParameters flatten(const Attention &attention) {
   p.valueChannels =
       static_cast<int32_t>(attention.value.sizes[Attention::Channels]);
   p.scale = attention.scale * std::numbers::log2e_v<float>;
-  p.isCausal = attention.masks.isCausal;
   p.inputType = attention.query.dtype;
   p.outputType = attention.output.dtype;
   return p;
@@ -58,10 +55,14 @@ static int64_t countTasks(const Attention &attention, int64_t queriesEach) {
 
 template <int Channels>
 static std::pair<std::string, Grid> getMmaLaunch(const Attention &attention) {
-  using Tiling = MmaTiling<Channels>;
-  return {concat("attendMma", getName(attention.query.dtype), "x", Channels),
-          {countTasks(attention, Tiling::queries), Tiling::threads,
-           Tiling::sharedBytes}};
+  auto describe = [&](auto tiling, const char *stem) {
+    return std::pair(concat(stem, getName(attention.query.dtype), "x", Channels),
+                     Grid{countTasks(attention, tiling.queries), tiling.threads,
+                          tiling.sharedBytes});
+  };
+  return attention.masks.hasTables()
+             ? describe(MmaTiling<Channels, true>(), "attendMmaWithTables")
+             : describe(MmaTiling<Channels>(), "attendMma");
 }
 
 static bool fitsTensorCores(const Attention &attention) {
@@ -108,6 +109,21 @@ Status CudaDevice::attendWithOwnKernels(const Attention &attention,
   return ownKernels.launchWith(
       compute, "attendFma",
       {fmaTasks, FmaTiling::threads, floats * sizeof(float)}, p);
+}
+
+Status CudaDevice::merge(const PartialResult &parts, const Tensor &output) {
+  Scratch scratch(memory);
+  SEQPAR_LET(merged, scratch.allocate(DType::F32, output.sizes));
+  int64_t count = output.getNumElements(), channels = output.sizes.back();
+  SEQPAR_TRY(ownKernels.launchWith(
+      compute, "mergeParts", Grid::forElements(count),
+      PartsParameters{reinterpret_cast<const float *>(parts.output.data),
+                      reinterpret_cast<const double *>(parts.logSumExp.data),
+                      reinterpret_cast<float *>(merged.data),
+                      parts.output.strides.front(),
+                      parts.logSumExp.strides.front(), parts.output.sizes.front(),
+                      count / channels, channels}));
+  return copy(merged, output);
 }
 
 Result<Lengths> CudaDevice::measureKeyMask(Scratch &scratch,

@@ -45,6 +45,7 @@ public:
   Status matmul(const Product &product) override;
   Status attend(const Attention &attention,
                 const std::function<void()> &) override;
+  Status merge(const PartialResult &parts, const Tensor &output) override;
   Status checkDocuments(const Tensor &documents, int64_t length) override;
 
   void parallelFor(int64_t count, int64_t,

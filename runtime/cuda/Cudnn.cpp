@@ -54,6 +54,8 @@ const char *cuda::findCudnnObstacle(const Attention &attention) {
     return "its result is in f32";
   if (attention.masks.documents)
     return "it has documents";
+  if (attention.masks.hasWindow() || attention.masks.hasTables())
+    return "it has a window, a bias or a block mask";
   if (hidesLaterKeys(attention) && attention.firstQuery != attention.firstKey)
     return "it is causal, and its queries and keys start at different rows";
   if (!(attention.scale > 0))

@@ -97,13 +97,19 @@ def random(*shape, seed=0, dtype=np.float32):
     return np.random.default_rng(seed).standard_normal(shape).astype(dtype)
 
 
-def attend(q, k, v, scale=None, causal=False, documents=None, key_mask=None):
-    """Plain attention in f64, on [batch, rows, heads, head size]."""
-    q, k, v = (it.astype(np.float64).transpose(0, 2, 1, 3) for it in (q, k, v))
-    k, v = (np.repeat(it, q.shape[1] // it.shape[1], axis=1) for it in (k, v))
-    scores = q @ k.swapaxes(2, 3) * (scale or q.shape[3] ** -0.5)
-    query, key = np.indices(scores.shape[2:])
-    visible = np.ones(scores.shape, bool)
+def find_visible(
+    shape,
+    causal=False,
+    documents=None,
+    key_mask=None,
+    window=(None, None),
+    bias=None,
+    block_mask=None,
+    block_size=None,
+):
+    """Returns which scores count, as [batch, heads, queries, keys]."""
+    query, key = np.indices(shape[2:])
+    visible = np.ones(shape, bool)
     if causal:
         visible &= key <= query
     if documents is not None:
@@ -111,6 +117,23 @@ def attend(q, k, v, scale=None, causal=False, documents=None, key_mask=None):
         visible &= of_query == of_key
     if key_mask is not None:
         visible &= key_mask[:, None, None, :]
+    for bound, distance in zip(window, (query - key, key - query), strict=True):
+        visible &= bound is None or distance <= bound
+    if bias is not None:
+        visible &= bias if bias.dtype == bool else bias != -np.inf
+    if block_mask is not None:
+        visible &= block_mask[:, :, query // block_size, key // block_size]
+    return visible
+
+
+def attend(q, k, v, scale=None, *masks, bias=None, **options):
+    """Plain attention in f64, on [batch, rows, heads, head size]."""
+    q, k, v = (it.astype(np.float64).transpose(0, 2, 1, 3) for it in (q, k, v))
+    k, v = (np.repeat(it, q.shape[1] // it.shape[1], axis=1) for it in (k, v))
+    scores = q @ k.swapaxes(2, 3) * (scale or q.shape[3] ** -0.5)
+    visible = find_visible(scores.shape, *masks, bias=bias, **options)
+    if bias is not None and bias.dtype != bool:
+        scores += bias.astype(np.float64)
     largest = scores.max(axis=3, keepdims=True, initial=-1e300, where=visible)
     weights = np.exp(np.where(visible, scores - largest, -np.inf))
     sums = weights.sum(axis=3, keepdims=True)

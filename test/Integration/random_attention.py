@@ -8,14 +8,16 @@ import math
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import Program
+from harness import Program, find_visible
 from sharded_attention import DTYPES, Module, Problem
 
 FORWARDS_PER_SEED = 10
 MAX_RANKS = 8
+MASKS = ("causal", "documents", "key_mask", "window", "bias", "block_mask", "balanced")
 
 
 def pick(rng, choices):
@@ -43,7 +45,8 @@ def draw_heads(rng):
 
 def draw_module(rng):
     mesh, ring, ulysses = draw_mesh(rng)
-    masks = [it for it in ("causal", "documents", "key_mask") if rng.random() < 0.5]
+    masks = [it for it in MASKS if rng.random() < 0.35]
+    window = tuple(pick(rng, [None, 0, 1, 17, 64, 100]) for _ in range(2))
     heads, key_heads = draw_heads(rng) if rng.random() < 0.5 else (None, None)
     module = Module(
         pick(rng, ["bshd", "sbhd", "bhsd"]),
@@ -54,6 +57,9 @@ def draw_module(rng):
         heads,
         key_heads,
         pick(rng, [None, None, 0.125, -0.0625]),
+        window if "window" in masks else (None, None),
+        pick(rng, ["i1", "i1", *DTYPES]),
+        pick(rng, [64, 64, 128, 192]),
     )
     return module, mesh
 
@@ -63,6 +69,23 @@ def draw_cuts(rng, total, count):
     cuts = rng.integers(total + 1, size=count - 1)
     repeats = rng.choice([0, total, *cuts], size=count - 1)
     return [0, *sorted(np.where(rng.random(count - 1) < 0.25, repeats, cuts)), total]
+
+
+def draw_tables(rng, module, shape):
+    def draw(sizes, broadcast):
+        sizes = [pick(rng, [1, it]) for it in sizes[:broadcast]] + sizes[broadcast:]
+        return rng.random(sizes) < pick(rng, [0.02, 0.5, 0.5, 0.9, 1])
+
+    tables = {}
+    if "bias" in module.masks:
+        tables["bias"] = visible = draw(list(shape), 3)
+        if module.bias != "i1":
+            addends = np.where(visible, rng.standard_normal(visible.shape), -np.inf)
+            tables["bias"] = addends.astype(DTYPES[module.bias])
+    if "block_mask" in module.masks:
+        blocks = [math.ceil(it / module.block_size) for it in shape[2:]]
+        tables["block_mask"] = draw([*shape[:2], *blocks], 2)
+    return tables
 
 
 def draw_problem(rng, module, ranks, most_rows):
@@ -96,7 +119,25 @@ def draw_problem(rng, module, ranks, most_rows):
         share = rng.choice([0, 0.1, 0.5, 0.9, 1], size=(batch, 1))
         padded = np.arange(keys) < share * keys
         masks["key_mask"] = pick(rng, [rng.random((batch, keys)) < share, padded])
+    masks |= draw_tables(rng, module, (batch, heads, queries, keys))
     return Problem(operands, query_rows, key_rows, masks)
+
+
+def get_visible(module, problem):
+    batch, queries, heads, _ = problem.operands[0].shape
+    shape = batch, heads, queries, problem.operands[1].shape[1]
+    return find_visible(shape, **module.get_masks(problem))
+
+
+def spoil_hidden_keys(module, problem):
+    """Returns `problem` with NaN in each key and value that no query sees."""
+    q, k, v = problem.operands
+    seen = get_visible(module, problem).any(axis=2)
+    batch, keys, key_heads, _ = k.shape
+    seen = seen.reshape(batch, key_heads, q.shape[2] // key_heads, keys).any(axis=2)
+    k, v = k.copy(), v.copy()
+    k[~seen.swapaxes(1, 2)] = v[~seen.swapaxes(1, 2)] = np.nan
+    return replace(problem, operands=[q, k, v])
 
 
 def get_error(output, exact):
@@ -122,7 +163,10 @@ def check_seed(seed, folder, device="cpu"):
     def run(sizes, forwards):
         place = Path(tempfile.mkdtemp(dir=folder))
         program = Program(place, module.write(), f"--device={device}", **sizes)
-        inputs = [module.shard(sizes, it) for it in forwards]
+        inputs = [
+            module.shard(sizes, [spoil_hidden_keys(module, it) for it in forward])
+            for forward in forwards
+        ]
         results = program.run_all(inputs, *options)
         assert len(results) == len(forwards), results[-1].error
         outputs = [output for it in results for output in module.join(sizes, it)]
@@ -136,6 +180,9 @@ def check_seed(seed, folder, device="cpu"):
 
     problems = [problem for forward in drawn for problem in forward]
     exact = [module.attend(it) for it in problems]
+    for output, problem in zip(outputs, problems, strict=True):
+        sees_any = get_visible(module, problem).any(axis=3).swapaxes(1, 2)
+        assert not output[~sees_any].any(), (seed, module, mesh)
     limits = [5e-5] * len(problems)
     if module.dtype != "f32":
         alone, _ = run(dict.fromkeys(mesh, 1), [[it.on_one_rank()] for it in problems])

@@ -1,5 +1,6 @@
 """Writes modules around seqpar.parallel_attention, and shards their operands."""
 
+import math
 from dataclasses import dataclass, field
 
 import ml_dtypes
@@ -7,6 +8,17 @@ import numpy as np
 from harness import attend, random
 
 DTYPES = {"f32": np.float32, "bf16": ml_dtypes.bfloat16, "f16": np.float16}
+
+
+def find_positions(rows, members):
+    """Those of all ranks' rows, in a ring that is balanced over `members`."""
+    lengths = np.reshape(rows, (members, -1)).sum(axis=1)
+    left, front, positions = list(range(sum(rows))), min(lengths) // 2, []
+    for length in lengths:
+        back = len(left) - (length - front)
+        positions += left[:front] + left[back:]
+        left = left[front:back]
+    return np.array(positions, int)
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,9 @@ class Module:
     heads: int | None = None
     key_heads: int | None = None
     scale: float | None = None
+    window: tuple = (None, None)
+    bias: str = "i1"
+    block_size: int = 64
 
     def write_type(self, heads):
         sizes = [str(heads or "?") if it == "h" else "?" for it in self.layout]
@@ -34,12 +49,21 @@ class Module:
             for clause, axes in [("ulysses", self.ulysses), ("ring", self.ring)]
             if axes
         ]
+        mask_types = {
+            "documents": "tensor<?xi32>",
+            "key_mask": "tensor<?x?xi1>",
+            "bias": f"tensor<?x?x?x?x{self.bias}>",
+            "block_mask": "tensor<?x?x?x?xi1>",
+        }
         for mask in self.masks:
-            if mask == "causal":
+            if mask in mask_types:
+                types[mask] = mask_types[mask]
+                size = f", {self.block_size}" * (mask == "block_mask")
+                options.append(f"{mask}(%{mask} : {types[mask]}{size})")
+            elif mask == "window":
+                options.append(f"window{self.window}".replace("None", "inf"))
+            else:
                 options.append(mask)
-                continue
-            types[mask] = "tensor<?xi32>" if mask == "documents" else "tensor<?x?xi1>"
-            options.append(f"{mask}(%{mask} : {types[mask]})")
         if self.scale:
             options.append(f"{{scale = {self.scale} : f32}}")
         arguments = [f'%{it}: {types[it]} {{seqpar.name = "{it}"}}' for it in types]
@@ -64,12 +88,16 @@ func.func @forward({", ".join(arguments)}) -> ({q} {{seqpar.name = "o"}}) {{
         others = [axis for axis in mesh if axis not in axes]
         return list(zip(number(axes), number(others), strict=True))
 
+    def count_balanced(self, mesh):
+        """The members that the rows are balanced over."""
+        return math.prod(mesh[it] for it in self.ring if "balanced" in self.masks)
+
     def shard(self, mesh, problems):
         """Takes a problem for each group, and returns the inputs of each rank."""
         order = ["bshd".index(letter) for letter in self.layout]
         inputs = []
         for place, group in self.get_places(mesh):
-            own = problems[group].get_shard(place)
+            own = problems[group].get_shard(place, self.count_balanced(mesh))
             inputs.append(own | {it: own[it].transpose(order) for it in "qkv"})
         return inputs
 
@@ -82,15 +110,24 @@ func.func @forward({", ".join(arguments)}) -> ({q} {{seqpar.name = "o"}}) {{
         ):
             assert output.dtype == DTYPES[self.dtype]
             groups.setdefault(group, {})[place] = output.transpose(order)
-        return [
-            np.concatenate([pieces[it] for it in sorted(pieces)], axis=1).astype(float)
-            for _, pieces in sorted(groups.items())
-        ]
+        results = []
+        for _, by_place in sorted(groups.items()):
+            pieces = [by_place[it] for it in sorted(by_place)]
+            rows = [it.shape[1] for it in pieces]
+            positions = find_positions(rows, self.count_balanced(mesh))
+            joined = np.concatenate(pieces, axis=1).astype(float)
+            results.append(joined[:, np.argsort(positions)])
+        return results
+
+    def get_masks(self, problem):
+        return problem.masks | {
+            "causal": "causal" in self.masks,
+            "window": self.window,
+            "block_size": self.block_size,
+        }
 
     def attend(self, problem):
-        return attend(
-            *problem.operands, self.scale, "causal" in self.masks, **problem.masks
-        )
+        return attend(*problem.operands, self.scale, **self.get_masks(problem))
 
 
 @dataclass
@@ -112,9 +149,10 @@ class Problem:
         ]
         return cls(operands, rows, key_rows, masks)
 
-    def get_shard(self, place):
+    def get_shard(self, place, members=1):
         def cut(tensor, rows):
-            return np.split(tensor, np.cumsum(rows)[:-1], axis=1)[place]
+            ordered = tensor[:, find_positions(rows, members)]
+            return np.split(ordered, np.cumsum(rows)[:-1], axis=1)[place]
 
         q, k, v = self.operands
         shard = {"q": cut(q, self.query_rows)}
@@ -123,7 +161,9 @@ class Problem:
             shard["documents"] = np.array(self.masks["documents"], np.int32)
         if "key_mask" in self.masks:
             shard["key_mask"] = cut(self.masks["key_mask"], self.key_rows)
-        return shard
+        return shard | {
+            it: self.masks[it] for it in ("bias", "block_mask") if it in self.masks
+        }
 
     def on_one_rank(self):
         rows = [sum(self.query_rows)], [sum(self.key_rows)]

@@ -312,7 +312,7 @@ def disassemble(path, architecture):
 def test_attention_uses_tensor_cores_and_does_not_spill(architecture):
     kernels = disassemble(TOOLS.parent / "runtime/cuda/Kernels.fatbin", architecture)
     attention = {name: it for name, it in kernels.items() if name.startswith("attend")}
-    assert len(attention) == 7
+    assert len(attention) == 13
     for name, instructions in attention.items():
         families = {it.split(".")[0] for it in instructions}
         assert not families & {"STL", "LDL"}, name

@@ -98,6 +98,32 @@ def test_key_mask_differs_between_samples_on_uneven_shards(check):
     check(Module(masks=("key_mask", "causal")), problem, ring=2, ulysses=2)
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "message"),
+    [
+        ("bias", (1, 1, 4, 9), "the bias has shape [1, 1, 4, 9], but"),
+        ("bias", (1, 3, 1, 9), "is [2 or 1, 2 or 1, 9 or 1, 9]"),
+        ("block_mask", (1, 1, 2, 1), "key blocks] for the block size 64 is"),
+    ],
+)
+@pytest.mark.parametrize("mesh", [{"ring": 2}, {"ulysses": 2}])
+def test_table_of_the_wrong_shape_is_named(run, mesh, name, shape, message):
+    problem = Problem.draw([4, 5], **{name: np.ones(shape, bool)})
+    assert message in run(Module(masks=(name,)), problem, **mesh)
+
+
+def test_window_and_bias_beside_tensor_parallelism(build):
+    module = Module(masks=("window", "bias"), window=(2, 1), bias="f32")
+    mesh = {"tp": 2, "ring": 2, "ulysses": 2}
+    problems = [
+        Problem.draw([3, 0, 4, 2], heads=3, bias=random(1, 3, 9, 9, seed=it))
+        for it in range(2)
+    ]
+    forward = build(module.write(), **mesh).run(module.shard(mesh, problems))
+    for output, problem in zip(module.join(mesh, forward), problems, strict=True):
+        assert_allclose(output, module.attend(problem), atol=2e-6)
+
+
 def test_error_in_bf16_does_not_grow_with_the_ring(run):
     module = Module(dtype="bf16")
     errors = []

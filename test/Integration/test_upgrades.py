@@ -83,9 +83,9 @@ def test_bytecode_of_a_later_dialect_is_refused(tmp_path):
     path = tmp_path / "module.mlirbc"
     assert tool("seqpar-opt", BLOCK_LOOP, "--emit-bytecode", "-o", path).returncode == 0
     # A section of versions with one byte. Numbers are stored as 2n + 1.
-    assert path.read_bytes().count(b"\7\3\3") == 1
-    path.write_bytes(path.read_bytes().replace(b"\7\3\3", b"\7\3\5"))
-    assert_fails(tool("seqpar-opt", path), "version 2 of the seqpar dialect")
+    assert path.read_bytes().count(b"\7\3\5") == 1
+    path.write_bytes(path.read_bytes().replace(b"\7\3\5", b"\7\3\7"))
+    assert_fails(tool("seqpar-opt", path), "version 3 of the seqpar dialect")
 
 
 @pytest.mark.parametrize("is_rebuilt", [False, True])

@@ -3,6 +3,7 @@
 import copy
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import models
@@ -56,6 +57,33 @@ def run_drop_in(rank):
     return errors
 
 
+def check_tables(plan, own, *operands):
+    tables = {
+        "bias": torch.randn(1, 6, 15, 15),
+        "block_mask": (torch.arange(6) != 4).view(1, 6, 1, 1),
+    }
+    options = {"window": (4, None), "block_size": 64}
+    run = partial(plan.parallel_attention, *(it[:, own] for it in operands))
+    expected = attend(
+        *(it.numpy() for it in operands),
+        **{name: it.numpy() for name, it in tables.items()},
+        **options,
+    )
+    torch.testing.assert_close(
+        run(**tables, **options).double(),
+        torch.from_numpy(expected[:, own]),
+        atol=2e-5,
+        rtol=0,
+    )
+    for changes, message in [
+        ({"window": (-1, 0)}, "the window is (-1, 0)"),
+        ({"bias": torch.ones(15, 15)}, "the bias has shape [15, 15]"),
+        ({"block_size": 96}, "the block size of the block mask is 96"),
+        ({"block_size": None}, "must be given together"),
+    ]:
+        assert message in catch(partial(run, **tables | options | changes))
+
+
 def run_plain_calls(rank):
     rows = [5, 0, 7, 3]
     own = slice(sum(rows[:rank]), sum(rows[: rank + 1]))
@@ -97,6 +125,7 @@ def run_plain_calls(rank):
                     atol=2e-5,
                     rtol=0,
                 )
+            check_tables(plan, own, q, k, v)
         assert "has ended" in catch(plan.parallel_attention, q, k, v)
 
     # As many bytes, in another shape.

@@ -13,6 +13,8 @@ static bool sees(const Masks &masks, int64_t sample, int64_t query,
                  int64_t key) {
   if (masks.isCausal && key > query)
     return false;
+  if (key < query - masks.window.before || key > query + masks.window.after)
+    return false;
   if (masks.keys && get(*masks.keys, {sample, key}) == 0)
     return false;
   if (masks.documents)
@@ -20,6 +22,23 @@ static bool sees(const Masks &masks, int64_t sample, int64_t query,
       if (auto row = static_cast<int64_t>(offset); (query < row) != (key < row))
         return false;
   return true;
+}
+
+/// Returns what the tables add to a score, which is -inf where they hide it.
+static double getBias(const Masks &masks, const Shape &at) {
+  auto lookUp = [](const Tensor &table, Shape index) {
+    for (size_t dim = 0; dim < index.size(); ++dim)
+      index[dim] %= table.sizes[dim];
+    return get(table, index);
+  };
+  if (masks.blocks &&
+      lookUp(*masks.blocks, {at[0], at[1], at[2] / masks.blockSize,
+                             at[3] / masks.blockSize}) == 0)
+    return -HUGE_VAL;
+  if (!masks.bias)
+    return 0;
+  double bias = lookUp(*masks.bias, at);
+  return masks.bias->dtype == DType::Bool ? std::log(bias) : bias;
 }
 
 std::vector<double> runtime::attendPlainly(const Attention &attention) {
@@ -39,9 +58,9 @@ std::vector<double> runtime::attendPlainly(const Attention &attention) {
       std::vector<std::pair<int64_t, double>> scores;
       double largest = -std::numeric_limits<double>::infinity();
       for (int64_t key = 0; key < keys; ++key) {
-        if (!sees(attention.masks, at[0], query, key))
+        double score = getBias(attention.masks, {at[0], at[1], query, key});
+        if (score == -HUGE_VAL || !sees(attention.masks, at[0], query, key))
           continue;
-        double score = 0;
         for (int64_t i = 0; i < sizes[3]; ++i)
           score +=
               attention.scale * q[query * sizes[3] + i] * k[key * sizes[3] + i];

@@ -4,6 +4,7 @@
 #include "PlainAttention.h"
 #include "ThreadRanks.h"
 #include "core/base/Lengths.h"
+#include "core/collectives/RingSchedule.h"
 #include "cpu/CpuDevice.h"
 
 #include <cmath>
@@ -46,6 +47,34 @@ TEST(Ring, SendsOnlyBlocksThatSomeoneFurtherOnReads) {
     for (int64_t &bytes : sent)
       bytes /= rowBytes;
     EXPECT_EQ(sent, isCausal ? (Shape{2, 4, 0, 0}) : (Shape{3, 4, 3, 3}));
+  }
+}
+
+TEST(Ring, SendsOnlyTheKeysThatAWindowReaches) {
+  Shape rows(4, 10);
+  constexpr int64_t rowBytes = sizeof(float) * 2 * 8;
+  Problem problem({.queries = 40, .keys = 40});
+  problem.attention.masks.window = {3, 0};
+  EXPECT_THAT(runRing(problem.attention, rows, rows),
+              ElementsAre(3 * rowBytes, 3 * rowBytes, 3 * rowBytes, 0));
+  EXPECT_LT(getError(problem.attention), 2e-6);
+}
+
+TEST(Ring, BalancedRowsEvenOutCausalPairs) {
+  auto getBusiestShare = [](int64_t rows, bool isBalanced) {
+    int64_t most = 0;
+    for (const Runs &runs : layOutRows(splitLengths(rows, 4), isBalanced)) {
+      int64_t pairs = 0;
+      for (const seqpar::runtime::Run &run : runs)
+        pairs += run.count * (2 * run.position + run.count + 1) / 2;
+      most = std::max(most, pairs);
+    }
+    return 8 * static_cast<double>(most) /
+           static_cast<double>(rows * (rows + 1));
+  };
+  for (int64_t rows : {8192, 8191, 1001}) {
+    EXPECT_NEAR(getBusiestShare(rows, false), 1.75, 0.01);
+    EXPECT_NEAR(getBusiestShare(rows, true), 1, 0.01);
   }
 }
 

@@ -63,12 +63,21 @@ def Seqpar_AttentionOpInterface : OpInterface<"AttentionOpInterface"> {
     InterfaceMethod<"Returns null if there is none.", tensor, "getKeyMask">,
     InterfaceMethod<"Returns null for the default.", "::mlir::FloatAttr",
                     "getScaleAttr">,
-    InterfaceMethod<"", "bool", "getCausal">
+    InterfaceMethod<"", "bool", "getCausal">,
+    InterfaceMethod<"", "::seqpar::AttentionMasks", "getNamedMasks", (ins), "",
+                    "return {$_op.getKeyMask()};">,
+    InterfaceMethod<"Returns whether the window has any bound.", "bool",
+                    "hasWindow", (ins), "", "return false;">
   ];
   let extraSharedClassDeclaration = [{
     /// Whether any mask needs the global position of a query or a key.
     bool dependsOnPositions() {
-      return $_op.getCausal() || $_op.getDocuments();
+      return dependsOnOrder() || $_op.getNamedMasks().bias;
+    }
+    /// The same but for the bias, which can be put in any order of the rows.
+    bool dependsOnOrder() {
+      return $_op.getCausal() || $_op.getDocuments() || $_op.hasWindow() ||
+             $_op.getNamedMasks().blockMask;
     }
   }];
 }

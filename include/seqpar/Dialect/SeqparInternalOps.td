@@ -86,6 +86,16 @@ def Seqpar_RingAttentionOp : Seqpar_AttentionOpBase<"ring_attention",
   }];
 }
 
+def Seqpar_MergedAttentionOp : Seqpar_AttentionOpBase<"merged_attention",
+    [Seqpar_Collective], (ins Seqpar_AxesAttr:$group), "`over` $group"> {
+  let summary = "Internal: attention of whole queries to the keys of a group";
+  let description = [{
+    The group has the same queries, and each rank some of the keys, with their
+    part of the key mask and of the bias. Only partial results travel, and every
+    rank gets the same bits. It takes no other masks.
+  }];
+}
+
 //===----------------------------------------------------------------------===//
 // Run-time checks
 //===----------------------------------------------------------------------===//
@@ -296,12 +306,17 @@ class Seqpar_BufferAttentionOpBase<string mnemonic, list<Trait> traits = [],
       Seqpar_Layout:$layout, Arg<heads, "", [MemRead]>:$query,
       Arg<heads, "", [MemRead]>:$key, Arg<heads, "", [MemRead]>:$value,
       Arg<Optional<MemRefRankOf<[I32], [1]>>, "", [MemRead]>:$documents,
-      Arg<Optional<MemRefRankOf<[I1], [2]>>, "", [MemRead]>:$keyMask,
-      Arg<heads, "", [MemWrite]>:$output,
-      UnitAttr:$causal, OptionalAttr<F32Attr>:$scale), moreArguments);
+      Arg<Variadic<Seqpar_Buffer>, "", [MemRead]>:$masks,
+      Arg<heads, "", [MemWrite]>:$output),
+      Seqpar_AttentionAttrs, moreArguments);
+  let useCustomPropertiesEncoding = 1;
+  let extraClassDefinition = Seqpar_AttentionEncoding;
 }
 
 def Seqpar_BufferAttentionOp : Seqpar_BufferAttentionOpBase<"attention">;
+
+def Seqpar_BufferMergedAttentionOp : Seqpar_BufferAttentionOpBase<
+    "merged_attention", [Seqpar_Collective], (ins Seqpar_AxesAttr:$group)>;
 
 def Seqpar_BufferRingAttentionOp : Seqpar_BufferAttentionOpBase<
     "ring_attention",

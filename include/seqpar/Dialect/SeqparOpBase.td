@@ -55,4 +55,20 @@ class Seqpar_TensorOfRank<list<Type> types, int rank>
     : RankedTensorOf<types, [HasAnyRankOfPred<[rank]>], rank # "D tensor">;
 def Seqpar_Heads : Seqpar_TensorOfRank<[F32, BF16, F16], 4>;
 
+// The attention ops, on tensors and on buffers, have these.
+defvar Seqpar_AttentionAttrs = (ins
+    UnitAttr:$causal, OptionalAttr<F32Attr>:$scale,
+    OptionalAttr<Seqpar_Dim>:$before, OptionalAttr<Seqpar_Dim>:$after,
+    OptionalAttr<I64Attr>:$blockSize, UnitAttr:$balanced);
+defvar Seqpar_AttentionEncoding = [{
+  ::llvm::LogicalResult
+  $cppClass::readProperties(::mlir::DialectBytecodeReader &reader,
+                            ::mlir::OperationState &state) {
+    return readAttention(reader, state.getOrAddProperties<Properties>());
+  }
+  void $cppClass::writeProperties(::mlir::DialectBytecodeWriter &writer) {
+    writeAttention(writer, getContext(), getProperties());
+  }
+}];
+
 #endif // SEQPAR_DIALECT_SEQPAROPBASE_TD

@@ -60,6 +60,19 @@ struct AttentionDims {
   unsigned channels = 3;
 };
 
+/// The operands `masks` of an attention, in their order. Any may be null.
+struct AttentionMasks {
+  /// The key mask is the one of rank 2.
+  static AttentionMasks read(mlir::ValueRange masks, bool hasBlockMask);
+  llvm::SmallVector<mlir::Value, 3> list() const;
+
+  bool hasTables() const { return bias || blockMask; }
+
+  mlir::Value keyMask = nullptr;
+  mlir::Value bias = nullptr;
+  mlir::Value blockMask = nullptr;
+};
+
 } // namespace seqpar
 
 #include "seqpar/Dialect/SeqparInterfaces.h.inc"

@@ -277,6 +277,31 @@ def Seqpar_AllReduceOp : Seqpar_Op<"all_reduce", [
 // Attention and parameters
 //===----------------------------------------------------------------------===//
 
+// Builds an op whose only masks are `causal`, documents and a key mask. The
+// attributes in `more` come last.
+class Seqpar_PlainAttentionBuilder<string result, bit takesAttrs, dag more,
+                                   string passMore>
+    : OpBuilder<!con(
+        !dag(ins, [result, "::seqpar::Layout" # !if(takesAttrs, "Attr", "")],
+             ["result", "layout"]),
+        (ins "::mlir::Value":$query, "::mlir::Value":$key,
+             "::mlir::Value":$value, "::mlir::Value":$documents,
+             "::mlir::Value":$keyMask),
+        !dag(ins, [!if(takesAttrs, "::mlir::UnitAttr", "bool")], ["causal"]),
+        (ins "::mlir::FloatAttr":$scale), more), [{
+  build($_builder, $_state, result, layout, query, key, value, documents,
+        AttentionMasks{keyMask}.list(), causal, scale, /*before=*/nullptr,
+        /*after=*/nullptr, /*blockSize=*/nullptr, /*balanced=*/{} }] # passMore #
+  ");">;
+
+class Seqpar_PlainAttentionBuilders<dag more = (ins), string passMore = ""> {
+  list<OpBuilder> all = !listflatten(
+      !foreach(result, ["::mlir::Type", "::mlir::TypeRange"],
+               !foreach(takesAttrs, [false, true],
+                        Seqpar_PlainAttentionBuilder<result, takesAttrs, more,
+                                                     passMore>)));
+}
+
 class Seqpar_AttentionOpBase<string mnemonic, list<Trait> traits,
                              dag moreArguments = (ins), string clauses = "">
     : Seqpar_Op<mnemonic, traits # [
@@ -287,17 +312,32 @@ class Seqpar_AttentionOpBase<string mnemonic, list<Trait> traits,
       Seqpar_Layout:$layout,
       Seqpar_Heads:$query, Seqpar_Heads:$key, Seqpar_Heads:$value,
       Optional<Seqpar_TensorOfRank<[I32], 1>>:$documents,
-      Optional<Seqpar_TensorOfRank<[I1], 2>>:$keyMask,
-      UnitAttr:$causal, OptionalAttr<F32Attr>:$scale), moreArguments);
+      Variadic<Seqpar_Tensor>:$masks), Seqpar_AttentionAttrs, moreArguments);
   let results = (outs Seqpar_Heads:$result);
   let assemblyFormat = "$layout $query `,` $key `,` $value " # clauses # [{
-    oilist(`causal` $causal
-           | `documents` `(` $documents `:` type($documents) `)`
-           | `key_mask` `(` $keyMask `:` type($keyMask) `)`)
+    `` custom<AttentionOptions>($documents, type($documents), $masks,
+                                type($masks), $causal, $before, $after,
+                                $blockSize, $balanced)
     attr-dict `:` type($query) `,` type($key) `,` type($value) `->`
     type($result)
   }];
   let hasVerifier = 1;
+  let useCustomPropertiesEncoding = 1;
+  let extraClassDefinition = Seqpar_AttentionEncoding;
+  string accessors = [{
+    AttentionMasks getNamedMasks() {
+      return AttentionMasks::read(getMasks(), getBlockSizeAttr() != nullptr);
+    }
+    ::mlir::TypedValue<::mlir::RankedTensorType> getKeyMask() {
+      return ::llvm::cast_if_present<
+          ::mlir::TypedValue<::mlir::RankedTensorType>>(getNamedMasks().keyMask);
+    }
+    bool hasWindow() { return getBeforeAttr() || getAfterAttr(); }
+    ::mlir::MutableOperandRange getKeyMaskMutable() {
+      return getMasksMutable().slice(0, getKeyMask() ? 1 : 0);
+    }
+  }];
+  let extraClassDeclaration = accessors;
 }
 
 def Seqpar_AttentionOp : Seqpar_AttentionOpBase<"attention",
@@ -317,6 +357,10 @@ def Seqpar_AttentionOp : Seqpar_AttentionOpBase<"attention",
     | `causal` | j <= i |
     | `documents(%d : tensor<?xi32>)` | `%d[n] <= i, j < %d[n + 1]` for some n |
     | `key_mask(%m : tensor<?x?xi1>)` | `%m[sample, j]` |
+    | `window(before, after)` | i - before <= j <= i + after. `inf` is no bound |
+    | `bias(%b : tensor<?x?x?x?xi1>)` | `%b[sample, head, i, j]` |
+    | `bias(%b : tensor<?x?x?x?xf32>)` | That element is not -inf. It is added to the scaled score |
+    | `block_mask(%m : tensor<?x?x?x?xi1>, n)` | `%m[sample, head, i / n, j / n]` |
 
     ```mlir
     %o = seqpar.attention bshd %q, %k, %v causal {scale = 0.1 : f32}
@@ -332,11 +376,17 @@ def Seqpar_AttentionOp : Seqpar_AttentionOpBase<"attention",
     - With `documents`, there are as many keys as queries, and the offsets run
       from 0 to that number without decreasing, or the forward fails.
     - The key mask is [batch, keys].
+    - The bias is [batch or 1, heads or 1, queries or 1, keys], of i1, f32, bf16
+      or f16.
+    - The block mask is [batch or 1, heads or 1, query blocks, key blocks]. The
+      block size is a multiple of 64, and the last block may be short.
   }];
-  let extraClassDeclaration = [{
+  let builders = Seqpar_PlainAttentionBuilders<>.all;
+  let extraClassDeclaration = accessors # [{
     ::mlir::Speculation::Speculatability getSpeculatability() {
-      return getDocuments() ? ::mlir::Speculation::NotSpeculatable
-                            : ::mlir::Speculation::Speculatable;
+      return getDocuments() || getNamedMasks().hasTables()
+                 ? ::mlir::Speculation::NotSpeculatable
+                 : ::mlir::Speculation::Speculatable;
     }
   }];
 }
@@ -361,12 +411,20 @@ def Seqpar_ParallelAttentionOp : Seqpar_AttentionOpBase<"parallel_attention",
 
     - The two clauses share no axis.
     - The group agrees on all dimensions but the rows. The plan checks that.
-    - The group passes the same `documents`. The key mask is for this rank's
-      keys.
+    - The group passes the same `documents`, bias and block mask, which are
+      whole. The key mask is for this rank's keys.
+    - With `balanced`, the rows stand in an order that evens out the work of a
+      causal ring. Let n be half the rows of the ring's shortest member, rounded
+      down; a member is a Ulysses group. Each member's first n rows are the next
+      from the front of the sequence, and its others are the next from the back,
+      in rising order.
     - In even mode, the size of the group divides the alignment, the Ulysses
       size divides the query heads, and all shards are equal.
   }];
-  let extraClassDeclaration = [{
+  let builders = Seqpar_PlainAttentionBuilders<
+      (ins "::seqpar::AxesAttr":$ulysses, "::seqpar::AxesAttr":$ring),
+      ", ulysses, ring">.all;
+  let extraClassDeclaration = accessors # [{
     /// The group of a clause that is left out is this rank alone.
     AxesAttr getUlyssesGroup();
     AxesAttr getRingGroup();

@@ -20,6 +20,29 @@ def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
   let dependentDialects = ["::seqpar::SeqparDialect"];
 }
 
+def RecognizeMasksPass : Pass<"seqpar-recognize-masks", "::mlir::ModuleOp"> {
+  let summary = "Replace a bias that follows from positions by cheaper masks";
+  let description = [{
+    Reads how each element of the bias of a `seqpar.attention` is computed, as a
+    conjunction. For query i and key j, its terms become:
+
+    | Term | Becomes |
+    |---|---|
+    | A bound on i - j | `causal` or a window |
+    | One that always holds | Nothing |
+    | One of the sample and j alone | The key mask |
+    | One that does not depend on j | Zeros in those rows of the result |
+    | Any other | A bias, with only the dimensions that it depends on |
+
+    A float bias that selects between 0 and -inf counts as its condition. The ops
+    that built the bias stay until their sizes have been checked.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
+  ];
+}
+
 def ParallelizePass : Pass<"seqpar-parallelize", "::mlir::ModuleOp"> {
   let summary = "Turn a one-device function into a sequence-parallel one";
   let description = [{
@@ -30,9 +53,17 @@ def ParallelizePass : Pass<"seqpar-parallelize", "::mlir::ModuleOp"> {
     a mesh gets those two axes.
 
     A gather inside a loop, or between two attentions, gets a remark.
+
+    If the ring is known to have several members, the rows of a causal attention
+    are split in the `balanced` order.
   }];
+  let options = [
+    ListOption<"sizes", "sizes", "int64_t",
+               "The sizes that --seqpar-bind-mesh will be given">
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect",
     "::mlir::tensor::TensorDialect", "::seqpar::SeqparDialect"
   ];
 }

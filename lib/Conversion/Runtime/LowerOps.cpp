@@ -125,6 +125,7 @@ public:
   Values lower(BufferPackedExchangeOp packed);
   Values lower(BufferAttentionOp attention);
   Values lower(BufferRingAttentionOp ring);
+  Values lower(BufferMergedAttentionOp merged);
   Values lower(BufferParameterOp parameter);
   Values lower(LaunchOp launch);
   Values lower(memref::AllocOp alloc);
@@ -177,7 +178,7 @@ private:
   }
 
   template <typename AttentionOp>
-  Values getAttentionArguments(AttentionOp attention);
+  Values attend(AttentionOp attention, Value ring, Value mergingGroup);
   void failUnless(Value condition, StringRef message, ValueRange details);
   Value toPlanWord(Value value);
   func::FuncOp getKernelAdapter(LaunchOp launch);
@@ -281,9 +282,9 @@ Values OpLowering::lower(BufferPackedExchangeOp packed) {
        getWord(packed.getOuterDim())});
 }
 
-/// Returns the arguments of `seqparMaskedAttention`.
 template <typename AttentionOp>
-Values OpLowering::getAttentionArguments(AttentionOp attention) {
+Values OpLowering::attend(AttentionOp attention, Value ring,
+                          Value mergingGroup) {
   AttentionDims dims(attention.getLayout());
   std::array order{dims.batch, dims.rows, dims.heads, dims.channels};
   Values arguments{getSite()};
@@ -292,30 +293,40 @@ Values OpLowering::getAttentionArguments(AttentionOp attention) {
     arguments.push_back(builder.describe(buffer, order));
 
   Value null = LLVM::ZeroOp::create(builder, builder.getPointerType());
-  FloatAttr scale = attention.getScaleAttr();
-  arguments.push_back(
-      scale
-          ? builder.spill(arith::ConstantOp::create(builder, scale).getResult())
-          : null);
   auto describe = [&](Value mask) {
     return mask ? builder.describe(mask) : null;
   };
-  arguments.push_back(builder.spill({getWord(attention.getCausal()),
-                                     describe(attention.getDocuments()),
-                                     describe(attention.getKeyMask())}));
-  return arguments;
+  FloatAttr scale = attention.getScaleAttr();
+  auto masks = AttentionMasks::read(attention.getMasks(),
+                                    attention.getBlockSizeAttr() != nullptr);
+  arguments.push_back(builder.spill(
+      {getWord(sizeof(SeqparAttentionOptions)),
+       scale ? builder.spill(
+                   arith::ConstantOp::create(builder, scale).getResult())
+             : null,
+       getWord(attention.getCausal()), describe(attention.getDocuments()),
+       describe(masks.keyMask), getWord(attention.getBefore().value_or(-1)),
+       getWord(attention.getAfter().value_or(-1)), describe(masks.bias),
+       describe(masks.blockMask), getWord(attention.getBlockSize().value_or(0)),
+       ring ? ring : null, getWord(attention.getBalanced()),
+       mergingGroup ? mergingGroup : null}));
+  return call("seqparAttend", arguments);
 }
 
 Values OpLowering::lower(BufferAttentionOp attention) {
-  return call("seqparMaskedAttention", getAttentionArguments(attention));
+  return attend(attention, /*ring=*/nullptr, /*mergingGroup=*/nullptr);
 }
 
 Values OpLowering::lower(BufferRingAttentionOp ring) {
-  Values arguments = getAttentionArguments(ring);
-  arguments.push_back(builder.spill(
-      {getGroup(), ring.getQueryRows(), ring.getKeyRows(), ring.getFirstHead(),
-       ring.getQueryHeads(), ring.getKeyHeads()}));
-  return call("seqparRingAttention", arguments);
+  return attend(ring,
+                builder.spill({getGroup(), ring.getQueryRows(),
+                               ring.getKeyRows(), ring.getFirstHead(),
+                               ring.getQueryHeads(), ring.getKeyHeads()}),
+                /*mergingGroup=*/nullptr);
+}
+
+Values OpLowering::lower(BufferMergedAttentionOp merged) {
+  return attend(merged, /*ring=*/nullptr, builder.spill(getGroup()));
 }
 
 Values OpLowering::lower(BufferParameterOp parameter) {
@@ -404,8 +415,9 @@ LogicalResult seqpar::lowerOp(RuntimeBuilder &builder, Operation *op) {
             CheckEqualOp, CheckOp, GuardOp, OverwriteOp, BufferSplitOp,
             BufferAllGatherOp, BufferAllToAllOp, BufferAllReduceOp,
             BufferPackedExchangeOp, BufferMatmulOp, BufferAttentionOp,
-            BufferKeyHeadsAllToAllOp, BufferRingAttentionOp, BufferParameterOp,
-            LaunchOp, memref::AllocOp, memref::DeallocOp, memref::CopyOp>(
+            BufferKeyHeadsAllToAllOp, BufferRingAttentionOp,
+            BufferMergedAttentionOp, BufferParameterOp, LaunchOp,
+            memref::AllocOp, memref::DeallocOp, memref::CopyOp>(
           [&](auto typed) {
             if (failed(verifyBuffers(op)))
               return failure();

@@ -1,6 +1,6 @@
 //===- ChooseDestinations.cpp - Have ops write where it counts ------------===//
 
-#include "Elements.h"
+#include "Utils/Elements.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Dialect/SeqparOps.h"

@@ -2,7 +2,7 @@
 
 #include "KernelBody.h"
 
-#include "Elements.h"
+#include "Utils/Elements.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"

@@ -318,6 +318,11 @@ void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
         visitExchange(it, scope);
       })
       .Case([&](RingAttentionOp ring) { visitRing(ring, scope); })
+      .Case([&](MergedAttentionOp it) {
+        requireDims(it, it.getQuery(), {}, scope, " of the query");
+        requireDims(it, it.getValue(), AttentionDims(it.getLayout()).rows,
+                    scope, " of the value");
+      })
       .Case([&](CheckEvenOp check) { visitCheckEven(check, scope); })
       .Case<PlanOp, ParallelAttentionOp>(
           [&](Operation *) { explainStay(op, {}); })

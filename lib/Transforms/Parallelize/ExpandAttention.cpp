@@ -1,5 +1,6 @@
 //===- ExpandAttention.cpp - Parallel attention, step by step -------------===//
 
+#include "Utils/Attention.h"
 #include "Utils/CheckBuilder.h"
 #include "Utils/Types.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -94,7 +95,9 @@ Expansion::Rows Expansion::gatherRows(Value tensor, StringRef what) {
   Rows rows;
   if (!isAlone(ulysses))
     rows.ofUlysses = regroup(all, AxesAttr::get(op.getContext(), {}), ulysses);
-  if (!isAlone(ring) || !doKeyHeadsSplitAlike())
+  // Only the op of a ring knows which heads of a table are this rank's.
+  if (!isAlone(ring) || !doKeyHeadsSplitAlike() ||
+      (!isAlone(ulysses) && op.getNamedMasks().hasTables()))
     rows.ofRing = regroup(all, ulysses, ring);
   return rows;
 }
@@ -159,18 +162,19 @@ Expansion::Operands Expansion::tradeRowsForHeads(Value heads) {
 
 Value Expansion::attend(const Operands &operands, Type type) {
   auto [query, key, value, keyMask, firstHead] = operands;
+  AttentionMasks masks = op.getNamedMasks();
+  masks.keyMask = keyMask;
   if (!queryRows.ofRing)
-    return AttentionOp::create(builder, type, op.getLayout(), query, key, value,
-                               op.getDocuments(), keyMask, op.getCausal(),
-                               op.getScaleAttr());
+    return createLike<AttentionOp>(builder, op, type, {query, key, value},
+                                   masks,
+                                   /*balanced=*/false);
   if (!firstHead)
     firstHead = arith::ConstantIndexOp::create(builder, 0);
   Value queryHeads = getDim(op.getQuery(), dims.heads);
   Value keyHeads = getDim(op.getKey(), dims.heads);
-  return RingAttentionOp::create(
-      builder, type, op.getLayout(), query, key, value, op.getDocuments(),
-      keyMask, op.getCausal(), op.getScaleAttr(), ring, queryRows.ofRing,
-      keyRows.ofRing, firstHead, queryHeads, keyHeads);
+  return createLike<RingAttentionOp>(
+      builder, op, type, {query, key, value}, masks, op.getBalanced(), ring,
+      queryRows.ofRing, keyRows.ofRing, firstHead, queryHeads, keyHeads);
 }
 
 Value Expansion::build() {

@@ -1,5 +1,6 @@
 //===- Parallelize.cpp - From one device to a sequence-parallel mesh ------===//
 
+#include "FlattenViews.h"
 #include "ShardRewriter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -87,11 +88,28 @@ static void remarkOnGathers(func::FuncOp entry, const Sharding &sharding) {
   });
 }
 
-static void parallelize(func::FuncOp entry, MeshAttr mesh, AxesAttr axes) {
-  unshareInitialTensors(entry);
+/// `sizes` are those that the first axes will get.
+static bool hasSeveralInRing(MeshAttr mesh, ArrayRef<int64_t> sizes) {
+  size_t ring = mesh.getPosition(StringAttr::get(mesh.getContext(), "ring"));
+  return ring < mesh.getSizes().size() &&
+         (ring < sizes.size() ? sizes : mesh.getSizes())[ring] > 1;
+}
+
+static void parallelize(func::FuncOp entry, MeshAttr mesh, AxesAttr axes,
+                        bool balances) {
   SymbolTableCollection symbols;
-  LengthAnalysis lengths(entry, symbols);
-  Sharding sharding(lengths, getSequences(entry));
+  std::optional<LengthAnalysis> lengths;
+  std::unique_ptr<Sharding> decided;
+  // Rows that stay sharded past one view may then reach another.
+  int roundsLeft = 8;
+  do {
+    unshareInitialTensors(entry);
+    decided = std::make_unique<Sharding>(lengths.emplace(entry, symbols),
+                                         getSequences(entry));
+  } while (roundsLeft-- > 0 && flattenViews(entry, *decided));
+  Sharding &sharding = *decided;
+  if (balances)
+    sharding.balance();
   auto findSharded = [&](AttentionOp op) {
     return WalkResult(failure(sharding.isSharded(op)));
   };
@@ -133,6 +151,8 @@ MeshAttr seqpar::getSequenceMesh(ModuleOp module) {
 
 namespace {
 struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
+  using Base::Base;
+
   LogicalResult parallelizeEntries(ModuleOp module) {
     auto entries =
         llvm::filter_to_vector(getEntries(module), [](func::FuncOp it) {
@@ -156,7 +176,7 @@ struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
     for (func::FuncOp entry : entries) {
       if (failed(verifyOneDevice(entry, axes)))
         return failure();
-      parallelize(entry, mesh, axes);
+      parallelize(entry, mesh, axes, hasSeveralInRing(mesh, sizes));
     }
     return success();
   }

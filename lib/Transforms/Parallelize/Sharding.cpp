@@ -3,7 +3,6 @@
 #include "Sharding.h"
 
 #include "mlir/IR/Iterators.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace seqpar;
@@ -24,6 +23,27 @@ Sharding::Sharding(LengthAnalysis &lengths,
     apply(op, std::nullopt);
   body.getParentOp()->walk<WalkOrder::PostOrder, ReverseIterator>(
       [&](Operation *op) { propagateBackwards(op); });
+}
+
+void Sharding::balance() {
+  // An attention has one order for its queries and its keys.
+  SmallVector<std::pair<LengthExpr, LengthExpr>> alike;
+  func::FuncOp(frame.function).walk([&](AttentionOp op) {
+    Placement queries = getWanted(op.getQueryMutable()),
+              keys = getWanted(op.getKeyMutable());
+    if (!queries || !keys || !op.dependsOnPositions() ||
+        queries->segments.size() > 1 || keys->segments.size() > 1)
+      return;
+    alike.emplace_back(queries->segments.front(), keys->segments.front());
+    // With a window or documents, work is even already, and fewer keys travel.
+    if (op.getCausal() && !op.getBefore() && !op.getDocuments())
+      balanced.insert(queries->segments.front());
+  });
+  for (size_t known = 0;
+       std::exchange(known, balanced.size()) != balanced.size();)
+    for (auto [queries, keys] : alike)
+      if (isBalanced(queries) || isBalanced(keys))
+        balanced.insert_range(std::array{queries, keys});
 }
 
 bool Sharding::isSharded(Operation *op) const {
@@ -58,94 +78,6 @@ bool Sharding::mustSplitInPlace(OpOperand &use) const {
 }
 
 //===----------------------------------------------------------------------===//
-// Where dimensions come from
-//===----------------------------------------------------------------------===//
-
-bool Sharding::dependsOnSequence(LengthExpr length) {
-  if (auto known = sequenceLengths.find(length); known != sequenceLengths.end())
-    return known->second;
-  bool depends = llvm::any_of(
-      length->operands, [&](LengthExpr it) { return dependsOnSequence(it); });
-  return sequenceLengths[length] = depends;
-}
-
-Placement Sharding::getNaturalRows(Value tensor, unsigned dim) const {
-  if (Placement rows = get(tensor); rows && rows->dim == dim)
-    return rows;
-  if (Segments segments = origins.lookup({tensor, dim}).segments;
-      !segments.empty())
-    return Rows{dim, segments};
-  LengthExpr length = getLength(tensor, dim);
-  return length->isLocalAtEntry() ? Placement({dim, {length}}) : std::nullopt;
-}
-
-/// A dynamic length shows by itself whether it follows from the sequence. A
-/// static one does not, so this follows the dimensions.
-void Sharding::traceOrigins(Operation *op) {
-  auto inherit = [&](Value from, int64_t fromDim, Value to, int64_t toDim,
-                     bool isSameLength) {
-    Origin source = origins.lookup({from, fromDim});
-    Origin &target = origins[{to, toDim}];
-    target.isSequence |= source.isSequence;
-    if (isSameLength && target.segments.empty())
-      target.segments = source.segments;
-  };
-  for (const Factor &factor : getFactors(op, frame))
-    for (auto [operand, from] :
-         llvm::zip_equal(op->getOperands(), factor.operands))
-      for (auto [result, to] :
-           llvm::zip_equal(op->getResults(), factor.results))
-        if (from != Factor::none)
-          inherit(operand, from, result, to, /*isSameLength=*/true);
-
-  TypeSwitch<Operation *>(op)
-      .Case([&](tensor::ConcatOp concat) {
-        Segments segments;
-        bool isKnown = true;
-        for (Value input : concat.getInputs()) {
-          inherit(input, concat.getDim(), concat, concat.getDim(),
-                  /*isSameLength=*/false);
-          Placement rows = getNaturalRows(input, concat.getDim());
-          isKnown &= rows.has_value();
-          segments.append(rows ? rows->segments : Segments());
-        }
-        // Each segment costs a split or a gather of its own.
-        constexpr size_t maxSegments = 8;
-        if (isKnown && segments.size() <= maxSegments)
-          origins[{concat, concat.getDim()}].segments = segments;
-      })
-      .Case([&](tensor::CollapseShapeOp collapse) {
-        for (auto [to, group] :
-             llvm::enumerate(collapse.getReassociationIndices()))
-          for (int64_t from : group)
-            inherit(collapse.getSrc(), from, collapse, to,
-                    /*isSameLength=*/false);
-      })
-      .Case([&](tensor::ExpandShapeOp expand) {
-        for (auto [from, group] :
-             llvm::enumerate(expand.getReassociationIndices()))
-          for (int64_t to : group)
-            inherit(expand.getSrc(), from, expand, to, /*isSameLength=*/false);
-      })
-      .Case<tensor::ExtractSliceOp, tensor::PadOp>([&](auto it) {
-        if (it.getSourceType().getRank() == it.getResultType().getRank())
-          for (int64_t dim = 0; dim < it.getSourceType().getRank(); ++dim)
-            inherit(it.getSource(), dim, it, dim, /*isSameLength=*/false);
-      })
-      .Case([&](scf::ForOp loop) {
-        for (auto [init, argument, result] :
-             llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs(),
-                       loop.getResults()))
-          for (unsigned dim = 0; isa<TensorType>(init.getType()) &&
-                                 dim < getNumFacts(init.getType());
-               ++dim)
-            for (Value to : {Value(argument), Value(result)})
-              inherit(init, dim, to, dim,
-                      getLength(init, dim) == getLength(to, dim));
-      });
-}
-
-//===----------------------------------------------------------------------===//
 // One op
 //===----------------------------------------------------------------------===//
 
@@ -165,35 +97,50 @@ std::optional<Sharding::OpPlacement> Sharding::placeAttention(AttentionOp op) {
            origins.lookup({tensor, dim}).isSequence ||
            dependsOnSequence(getLength(tensor, dim));
   };
-  // Under these masks, the ranks' rows must stand in their true order.
-  bool hasPositions = op.dependsOnPositions();
+  Value bias = op.getNamedMasks().bias;
+  bool isBiasOfKeys =
+      !bias || cast<ShapedType>(bias.getType()).getDimSize(2) == 1;
+  // A bias can follow the rows, unless it might turn out to be broadcast. Under
+  // the other masks, the ranks' rows must stand in their true order.
+  bool keepsOrder =
+      op.dependsOnOrder() ||
+      (!isBiasOfKeys && getLength(bias, 2) != getLength(op.getQuery(), dim));
   auto getRows = [&](Value tensor) {
     Placement rows = getNaturalRows(tensor, dim);
-    if (rows && hasPositions)
+    if (rows && keepsOrder)
       rows->segments = {sum(rows->segments)};
     return rows;
   };
-  Placement queries = getRows(op.getQuery());
-  if (!queries || !isSequence(op.getQuery()))
-    return std::nullopt;
+  Placement queries =
+      isSequence(op.getQuery()) ? getRows(op.getQuery()) : std::nullopt;
+  Placement keys = getRows(op.getKey());
   OpPlacement placement{SmallVector<Placement>(op->getNumOperands()),
                         {queries}};
   placement.operands[0] = queries;
-  Placement keys = getRows(op.getKey());
-  if (!hasPositions && (!keys || !isSequence(op.getKey())))
+  unsigned firstMask = op.getODSOperandIndexAndLength(4).first;
+
+  if (queries && !keepsOrder && (!keys || !isSequence(op.getKey()))) {
+    if (!isBiasOfKeys)
+      placement.operands.back() = Rows{2, queries->segments};
     return placement;
-  if (!keys)
+  }
+  // Whole queries are worth a merge only where that saves a gather of the keys.
+  if (!keys || (!queries && (op.dependsOnOrder() || get(op.getKey()) != keys)))
     return std::nullopt;
   placement.operands[1] = placement.operands[2] = keys;
   if (op.getKeyMask())
-    placement.operands.back() = Rows{1, keys->segments};
+    placement.operands[firstMask] = Rows{1, keys->segments};
+  if (!queries && bias)
+    placement.operands.back() = Rows{3, keys->segments};
   return placement;
 }
 
 /// A slice along the rows is local if it takes whole segments.
 std::optional<Sharding::OpPlacement>
-Sharding::placeSlice(tensor::ExtractSliceOp op, const Rows &rows) const {
-  if (op.getSourceType().getRank() != op.getType().getRank() ||
+Sharding::placeSlice(OffsetSizeAndStrideOpInterface op,
+                     const Rows &rows) const {
+  if (getNumFacts(op->getOperand(0).getType()) !=
+          getNumFacts(op->getResult(0).getType()) ||
       !isOneInteger(op.getMixedStrides()[rows.dim]))
     return std::nullopt;
   ArrayRef<LengthExpr> segments = rows.segments;
@@ -202,13 +149,16 @@ Sharding::placeSlice(tensor::ExtractSliceOp op, const Rows &rows) const {
         getFact(op.getMixedOffsets()[rows.dim], frame, exprs))
       continue;
     for (size_t count = 1; first + count <= segments.size(); ++count) {
-      Segments taken(segments.slice(first, count));
-      if (sum(taken) != getFact(op.getMixedSizes()[rows.dim], frame, exprs))
+      Rows taken{rows.dim, Segments(segments.slice(first, count))};
+      if (sum(taken.segments) !=
+          getFact(op.getMixedSizes()[rows.dim], frame, exprs))
         continue;
-      OpPlacement placement{SmallVector<Placement>(op->getNumOperands()),
-                            {Rows{rows.dim, taken}},
-                            first};
-      placement.operands[0] = rows;
+      bool inserts = isa<tensor::InsertSliceOp>(*op);
+      OpPlacement placement{{}, {inserts ? rows : taken}, first};
+      if (inserts)
+        placement.operands.push_back(taken);
+      placement.operands.push_back(rows);
+      placement.operands.resize(op->getNumOperands());
       return placement;
     }
   }
@@ -225,6 +175,13 @@ Sharding::placeFromOperand(OpOperand &operand, const Rows &rows) {
                          place(factor.results, rows.segments)};
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
     return placeSlice(slice, rows);
+  if (auto slice = dyn_cast<tensor::InsertSliceOp>(op)) {
+    Placement whole = getNaturalRows(slice.getDest(), rows.dim);
+    auto placement = whole ? placeSlice(slice, *whole) : std::nullopt;
+    return placement && placement->operands[operand.getOperandNumber()] == rows
+               ? placement
+               : std::nullopt;
+  }
   auto concat = dyn_cast<tensor::ConcatOp>(op);
   Segments joined =
       concat ? origins.lookup({concat, rows.dim}).segments : Segments();
@@ -242,6 +199,12 @@ Sharding::placeFromResult(OpResult result, const Rows &rows) const {
     if (factor.results[result.getResultNumber()] == static_cast<int>(rows.dim))
       return OpPlacement{place(factor.operands, rows.segments),
                          place(factor.results, rows.segments)};
+  if (auto slice = dyn_cast<tensor::InsertSliceOp>(op))
+    return placeSlice(slice, rows);
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
+    Placement whole = getNaturalRows(slice.getSource(), rows.dim);
+    return whole ? placeSlice(slice, *whole) : std::nullopt;
+  }
   auto concat = dyn_cast<tensor::ConcatOp>(op);
   if (!concat)
     return std::nullopt;
@@ -258,7 +221,7 @@ Sharding::placeFromResult(OpResult result, const Rows &rows) const {
 
 void Sharding::apply(Operation *op,
                      const std::optional<OpPlacement> &placement) {
-  if (isa<tensor::ExtractSliceOp>(op))
+  if (isa<tensor::ExtractSliceOp, tensor::InsertSliceOp>(op))
     skippedSegments[op] = placement ? placement->skippedSegments : 0;
   for (OpOperand &operand : op->getOpOperands())
     wanted[&operand] = placement

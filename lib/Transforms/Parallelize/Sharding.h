@@ -4,6 +4,7 @@
 #define SEQPAR_LIB_TRANSFORMS_PARALLELIZE_SHARDING_H
 
 #include "RowRules.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Dialect/SeqparOps.h"
@@ -25,6 +26,12 @@ public:
   Sharding(LengthAnalysis &lengths,
            llvm::ArrayRef<std::pair<mlir::Value, unsigned>> sequences);
 
+  /// Has the rows of causal attentions split in the `balanced` order.
+  void balance();
+  bool isBalanced(LengthExpr segment) const {
+    return balanced.contains(segment);
+  }
+
   /// How `value` is produced, and how `use` needs it.
   Placement get(mlir::Value value) const { return produced.lookup(value); }
   Placement getWanted(mlir::OpOperand &use) const {
@@ -40,7 +47,8 @@ public:
   /// may leave a branch, or a loop that may not run, only if that cannot fail.
   bool mustSplitInPlace(mlir::OpOperand &use) const;
 
-  /// For a sharded slice, the segments of its source that come before it.
+  /// For a sharded slice, the segments of the larger tensor that come before
+  /// it.
   size_t getSkippedSegments(mlir::Operation *slice) const {
     return skippedSegments.lookup(slice);
   }
@@ -56,6 +64,8 @@ private:
     bool isSequence = false;
     /// Empty unless it was joined from several.
     Segments segments;
+    /// Whether one of those only fills it up.
+    bool isPadded = false;
   };
 
   struct OpPlacement {
@@ -68,6 +78,11 @@ private:
     return frame.conditions.contains(block);
   }
   bool dependsOnSequence(LengthExpr length);
+  void inherit(mlir::Value from, int64_t fromDim, mlir::Value to, int64_t toDim,
+               bool isSameLength);
+  void traceFactor(mlir::Operation *op, const Factor &factor);
+  void traceJoin(mlir::tensor::ConcatOp concat);
+  void traceWindows(mlir::linalg::LinalgOp op);
   void traceOrigins(mlir::Operation *op);
   /// Returns how to shard `dim`, if its length is known on entry.
   Placement getNaturalRows(mlir::Value tensor, unsigned dim) const;
@@ -77,7 +92,8 @@ private:
                                               const Rows &rows);
   std::optional<OpPlacement> placeFromResult(mlir::OpResult result,
                                              const Rows &rows) const;
-  std::optional<OpPlacement> placeSlice(mlir::tensor::ExtractSliceOp op,
+  /// `rows` are those of the larger tensor.
+  std::optional<OpPlacement> placeSlice(mlir::OffsetSizeAndStrideOpInterface op,
                                         const Rows &rows) const;
   void apply(mlir::Operation *op, const std::optional<OpPlacement> &placement);
 
@@ -93,6 +109,7 @@ private:
   llvm::DenseMap<mlir::Value, Placement> produced;
   llvm::DenseMap<mlir::OpOperand *, Placement> wanted;
   llvm::DenseMap<mlir::Operation *, size_t> skippedSegments;
+  llvm::DenseSet<LengthExpr> balanced;
 };
 
 /// Returns the sharded ops of `body` that are better run whole, after a gather

@@ -287,10 +287,16 @@ def rms_norm(
     return normalize(b, out, x, len(shape), weight, None, epsilon, is_centred=False)
 
 
-def make_key_mask(b: Builder, mask: Tensor, key: Tensor) -> Tensor:
+def write_mask(b: Builder, mask: Tensor, key: Tensor) -> str:
     shape = (1,) * (4 - mask.rank) + mask.shape
-    rows = reshape(b, Spec((shape[0], shape[3]), torch.bool), mask)
-    return b.expand(rows, Spec((key.shape[0], key.shape[2]), torch.bool))
+    keys = key.shape[2]
+    if mask.dtype == torch.bool and shape[1:3] == (1, 1):
+        rows = reshape(b, Spec((shape[0], shape[3]), torch.bool), mask)
+        visible = b.expand(rows, Spec((key.shape[0], keys), torch.bool))
+        return f"key_mask({visible.name} : {visible.type}) "
+    mask = reshape(b, Spec(shape, mask.dtype), mask)
+    bias = b.expand(mask, Spec((*shape[:3], keys), mask.dtype))
+    return f"bias({bias.name} : {bias.type}) "
 
 
 @emits("scaled_dot_product_attention")
@@ -310,8 +316,7 @@ def attend(
         raise UnsupportedError("dropout in attention; call eval() on the model")
     options = "causal " * is_causal
     if mask:
-        visible = make_key_mask(b, mask, key)
-        options += f"key_mask({visible.name} : {visible.type}) "
+        options += write_mask(b, mask, key)
     if scale is not None:
         options += f"{{scale = 0x{struct.pack('>f', scale).hex()} : f32}} "
 

@@ -16,6 +16,21 @@ from seqpar._importer.functions import FunctionWriter
 from seqpar._importer.sizes import get_size
 
 
+def find_convolved(graph: Graph) -> dict[str, int]:
+    """Marks images and sounds, of which a convolution makes a fixed number of rows."""
+    sources = set()
+    for node in reversed(graph.nodes):
+        if str(node.target).startswith("aten.conv"):
+            sources.add(node.args[0])
+        if node in sources:
+            sources.update(node.all_input_nodes)
+    return {
+        name: node.meta["val"].ndim - 1
+        for name, node in graph.arguments.items()
+        if node in sources and node.meta["val"].ndim > 2
+    }
+
+
 def find_sequence(graph: Graph) -> dict[str, int]:
     """Marks the dimensions that the longest attention's rows follow from."""
     rows = [
@@ -35,7 +50,7 @@ def find_sequence(graph: Graph) -> dict[str, int]:
         shape = Spec.of(node.meta["val"]).shape
         if dims := [dim for dim, size in enumerate(shape) if size in parts]:
             sequence[name] = dims[-1]
-    return sequence
+    return sequence or find_convolved(graph)
 
 
 def write_size_checks(entry: FunctionWriter) -> None:

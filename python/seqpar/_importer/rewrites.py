@@ -17,20 +17,8 @@ aten: Any = torch.ops.aten
 SIMPLE = "elu hardtanh leaky_relu"
 
 
-def fits_kernel(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attn_mask: Tensor | None = None,
-    *_: Any,
-    **_options: Any,
-) -> bool:
-    if {query.ndim, key.ndim, value.ndim} != {4} or query.dtype == torch.float64:
-        return False
-    if attn_mask is None:
-        return True
-    is_of_keys = all(isinstance(it, int) and it == 1 for it in attn_mask.shape[-3:-1])
-    return is_of_keys and attn_mask.dtype == torch.bool
+def fits_kernel(query: Tensor, key: Tensor, value: Tensor) -> bool:
+    return {query.ndim, key.ndim, value.ndim} == {4} and query.dtype != torch.float64
 
 
 def attend(
@@ -45,7 +33,7 @@ def attend(
     enable_gqa: bool = False,
 ) -> Any:
     """Holds all scores, for what the fused kernels cannot take."""
-    if dropout_p or fits_kernel(query, key, value, attn_mask):
+    if dropout_p or fits_kernel(query, key, value):
         return NotImplemented
     wide = widen(query.dtype)
     if enable_gqa:

@@ -188,6 +188,9 @@ def join(b: Builder, out: Spec, parts: Sequence[Tensor], dim: int) -> Tensor:
     parts = [
         b.expand(it, Spec(it.shape, out.dtype)) for it in parts if it.rank == out.rank
     ]
+    parts = [it for it in parts if it.shape[dim] != 0] or parts
+    if len(parts) == 1:
+        return parts[0]
     names, types = (
         ", ".join(getattr(it, field) for it in parts) for field in ("name", "type")
     )

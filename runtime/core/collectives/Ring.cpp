@@ -1,7 +1,6 @@
 //===- Ring.cpp - Attention over the keys of a group ----------------------===//
 //
-// The keys of each member are a block, which moves on by one member at each
-// step. While a block travels, its holder attends to it and merges that into a
+// While a block of keys travels, its holder attends to it and merges that into a
 // partial result.
 //
 //===----------------------------------------------------------------------===//
@@ -9,88 +8,50 @@
 #include "core/collectives/Ring.h"
 
 #include "core/base/Lengths.h"
-#include "core/hal/KeyRange.h"
+#include "core/collectives/RingSchedule.h"
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 using namespace seqpar;
 using namespace seqpar::runtime;
 
-static std::vector<int64_t> getOffsets(std::span<const int64_t> lengths) {
-  std::vector<int64_t> offsets(lengths.size());
-  std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(),
-                      int64_t{0});
-  return offsets;
+/// Has `attention` take `count` of its keys, from row `first` on.
+static Attention sliceKeys(Attention attention, int64_t first, int64_t count) {
+  for (Tensor *tensor : {&attention.key, &attention.value})
+    *tensor = tensor->slice(Attention::Rows, first, count);
+  if (std::optional<Tensor> &mask = attention.masks.keys)
+    mask = mask->slice(Attention::Rows, first, count);
+  return attention;
 }
 
 namespace {
-/// Which blocks move and are read at each step. It follows from the lengths
-/// alone, so the two ends of a hop always agree.
-class Schedule {
-public:
-  Schedule(const RingShards &shards, bool isCausal)
-      : shards(shards), size(std::ssize(shards.keyRows)), isCausal(isCausal),
-        firstQueries(getOffsets(shards.queryRows)),
-        firstKeys(getOffsets(shards.keyRows)) {}
-
-  /// The block that the member at `place` holds at `step`.
-  int64_t getBlock(int64_t place, int64_t step) const {
-    return (place - step + size) % size;
+/// Some runs of one member's keys, values and key mask, one after the other.
+struct Block {
+  /// Returns the attention of `operands` with only `part` of these.
+  Attention take(const Run &part) const {
+    int64_t skipped = 0;
+    for (const Run &run : runs) {
+      if (part.row < run.row + run.count)
+        return sliceKeys(operands, skipped + part.row - run.row, part.count);
+      skipped += run.count;
+    }
+    return sliceKeys(operands, 0, 0);
   }
 
-  /// Documents play no part, since they may be on the device.
-  bool reads(int64_t place, int64_t block) const {
-    int64_t queries = shards.queryRows[place];
-    return queries != 0 &&
-           !findVisibleKeys({isCausal}, firstQueries[place] + queries - 1,
-                            firstKeys[block], shards.keyRows[block])
-                .empty();
-  }
-
-  /// The rows of `block` that move on after `step`: all, if anyone further on
-  /// reads them.
-  int64_t countMovingRows(int64_t block, int64_t step) const {
-    while (++step < size)
-      if (reads((block + step) % size, block))
-        return shards.keyRows[block];
-    return 0;
-  }
-
-  const RingShards &shards;
-  int64_t size;
-  bool isCausal;
-  std::vector<int64_t> firstQueries;
-  std::vector<int64_t> firstKeys;
+  Runs runs;
+  Attention operands;
+  /// Its message, unless it is the caller's tensors.
+  std::span<std::byte> bytes = {};
 };
 
-/// Keys, values and the key mask of some rows, as one message.
-struct Block {
-  /// Lays out `rows` like those of `model`, at `memory`.
-  Block(const Attention &model, int64_t rows, std::byte *memory) {
-    size_t size = 0;
-    auto append = [&](const Tensor &like) {
-      Shape sizes = like.sizes;
-      sizes[Attention::Rows] = rows;
-      Tensor part = Tensor::contiguous(memory ? memory + size : nullptr,
-                                       like.dtype, std::move(sizes));
-      size += part.getNumBytes();
-      return part;
-    };
-    key = append(model.key);
-    value = append(model.value);
-    if (model.masks.keys)
-      mask = append(*model.masks.keys);
-    numBytes = size;
-  }
-
-  std::span<std::byte> getBytes() const { return {key.data, numBytes}; }
-
-  Tensor key;
-  Tensor value;
-  std::optional<Tensor> mask;
-  size_t numBytes = 0;
+/// An attention of one run of this rank's queries to one run of keys.
+struct Piece {
+  int64_t step;
+  Run queries;
+  Run keys;
+  bool isFirst;
+  bool isLast;
 };
 
 class Ring {
@@ -98,119 +59,146 @@ public:
   Ring(Forward &forward, const Group &group, Scratch &scratch,
        const Attention &own, const RingShards &shards)
       : forward(forward), device(forward.getDevice()), group(group),
-        scratch(scratch), own(own), schedule(shards, own.masks.isCausal) {}
+        scratch(scratch), own(own),
+        schedule(layOutRows(shards.queryRows, shards.isBalanced),
+                 layOutRows(shards.keyRows, shards.isBalanced),
+                 own.masks.getReach()) {}
 
   Status run();
 
 private:
-  Status allocate();
-  Status packOwnBlock();
-  Status attendToBlock(int64_t step, const std::function<void()> &keepMoving);
-
-  /// Where the block of `step` lies. One slot is sent and read while the other
-  /// fills.
-  Block getSlot(int64_t step, int64_t rows) const {
-    return {own, rows, slots[step % 2]};
+  /// The runs of the block that this rank holds at `step`, as it has them then,
+  /// or at a `later` step.
+  Runs getHeld(int64_t step, int64_t later = 0) const {
+    return schedule.getHeld(schedule.getBlock(group.place, step), step + later);
   }
+
+  void findPieces(const Run &queries);
+  Status allocatePartialResult();
+  Result<Block> allocateBlock(Scratch &memory, Runs runs) const;
+  Result<Block> pack(Scratch &memory, const Block &held, Runs runs) const;
+  Status attendToBlock(int64_t step, const Block &block,
+                       const std::function<void()> &keepMoving);
 
   Forward &forward;
   Device &device;
   const Group &group;
   Scratch &scratch;
   const Attention &own;
-  Schedule schedule;
-  std::array<std::byte *, 2> slots{};
-  /// The steps at which this rank computes.
-  std::vector<int64_t> activeSteps;
+  RingSchedule schedule;
+  std::vector<Piece> pieces;
   PartialResult partial;
 };
 } // namespace
 
-Status Ring::allocate() {
-  if (activeSteps.size() > 1) {
-    const Shape &sizes = own.output.sizes;
-    SEQPAR_LET(output, scratch.allocate(DType::F32, sizes));
-    SEQPAR_LET(logSumExp,
-               scratch.allocate(DType::F64, {sizes.begin(), sizes.end() - 1}));
-    partial = {output, logSumExp};
-  }
-  if (group.size() == 1)
+void Ring::findPieces(const Run &queries) {
+  size_t first = pieces.size();
+  for (int64_t step = 0; step < group.size(); ++step)
+    for (const Run &held : getHeld(step))
+      if (Run keys = schedule.findSeen(queries, held); keys.count != 0)
+        pieces.push_back({step, queries, keys, pieces.size() == first, false});
+  // Queries that see no key still get their zeros.
+  if (pieces.size() == first)
+    pieces.push_back({0, queries, {}, true, false});
+  pieces.back().isLast = true;
+}
+
+Status Ring::allocatePartialResult() {
+  if (std::ranges::all_of(pieces, &Piece::isLast))
     return success();
-  auto rowBytes = static_cast<int64_t>(Block(own, 1, nullptr).numBytes);
-  for (std::byte *&slot : slots) {
-    SEQPAR_LET(
-        memory,
-        scratch.allocate(
-            DType::U8, {std::ranges::max(schedule.shards.keyRows), rowBytes}));
-    slot = memory.data;
-  }
+  const Shape &sizes = own.output.sizes;
+  SEQPAR_LET(output, scratch.allocate(DType::F32, sizes));
+  SEQPAR_LET(logSumExp,
+             scratch.allocate(DType::F64, {sizes.begin(), sizes.end() - 1}));
+  partial = {output, logSumExp};
   return success();
 }
 
-Status Ring::packOwnBlock() {
-  int64_t rows = schedule.countMovingRows(group.place, 0);
-  if (rows == 0)
-    return success();
-  Block packed = getSlot(0, rows);
-  SEQPAR_TRY(device.copy(own.key, packed.key));
-  SEQPAR_TRY(device.copy(own.value, packed.value));
-  if (own.masks.keys && packed.mask)
-    return device.copy(*own.masks.keys, *packed.mask);
-  return success();
+Result<Block> Ring::allocateBlock(Scratch &memory, Runs runs) const {
+  Block block{std::move(runs), own};
+  Attention &operands = block.operands;
+  absl::InlinedVector<Tensor *, 3> parts{&operands.key, &operands.value};
+  if (operands.masks.keys)
+    parts.push_back(&*operands.masks.keys);
+  int64_t size = 0;
+  for (Tensor *part : parts) {
+    part->sizes[Attention::Rows] = countRows(block.runs);
+    size += part->getNumBytes();
+  }
+  SEQPAR_LET(message, memory.allocate(DType::U8, {size}));
+  block.bytes = message.getBytes();
+  for (std::byte *next = message.data; Tensor * part : parts) {
+    *part = Tensor::contiguous(next, part->dtype, part->sizes);
+    next += part->getNumBytes();
+  }
+  return block;
 }
 
-Status Ring::attendToBlock(int64_t step,
+/// Returns the message that has `runs` of `held`.
+Result<Block> Ring::pack(Scratch &memory, const Block &held, Runs runs) const {
+  if (held.bytes.data() && held.runs == runs)
+    return held;
+  SEQPAR_LET(packed, allocateBlock(memory, std::move(runs)));
+  for (const Run &run : packed.runs) {
+    Attention from = held.take(run), to = packed.take(run);
+    SEQPAR_TRY(device.copy(from.key, to.key));
+    SEQPAR_TRY(device.copy(from.value, to.value));
+    if (from.masks.keys && to.masks.keys)
+      SEQPAR_TRY(device.copy(*from.masks.keys, *to.masks.keys));
+  }
+  return std::move(packed);
+}
+
+Status Ring::attendToBlock(int64_t step, const Block &block,
                            const std::function<void()> &keepMoving) {
-  if (!std::ranges::binary_search(activeSteps, step))
-    return success();
-  int64_t block = schedule.getBlock(group.place, step);
-  Attention attention = own;
-  attention.firstQuery = schedule.firstQueries[group.place];
-  attention.firstKey = schedule.firstKeys[block];
-  if (step != 0) {
-    Block arrived = getSlot(step, schedule.shards.keyRows[block]);
-    attention.key = arrived.key;
-    attention.value = arrived.value;
-    attention.masks.keys = arrived.mask;
+  for (const Piece &piece : pieces) {
+    if (piece.step != step)
+      continue;
+    auto takeRows = [&](const Tensor &tensor) {
+      return tensor.slice(Attention::Rows, piece.queries.row,
+                          piece.queries.count);
+    };
+    Attention attention = block.take(piece.keys);
+    attention.firstQuery = piece.queries.position;
+    attention.firstKey = piece.keys.position;
+    attention.query = takeRows(own.query);
+    // Only the last piece rounds to the dtype of the result.
+    attention.output = takeRows(piece.isLast ? own.output : partial.output);
+    if (!piece.isLast)
+      attention.logSumExp = takeRows(partial.logSumExp);
+    if (!piece.isFirst)
+      attention.earlier = {takeRows(partial.output),
+                           takeRows(partial.logSumExp)};
+    SEQPAR_TRY(device.attend(attention, keepMoving));
   }
-  if (step != activeSteps.front())
-    attention.earlier = partial;
-  // Only the last step rounds to the dtype of the result.
-  if (step != activeSteps.back()) {
-    attention.output = partial.output;
-    attention.logSumExp = partial.logSumExp;
-  }
-  return device.attend(attention, keepMoving);
+  return success();
 }
 
 Status Ring::run() {
-  if (own.output.getNumElements() != 0) {
-    for (int64_t step = 0; step < group.size(); ++step)
-      if (schedule.reads(group.place, schedule.getBlock(group.place, step)))
-        activeSteps.push_back(step);
-    // Queries that see no key still get their zeros.
-    if (activeSteps.empty())
-      activeSteps.push_back(0);
-  }
-  SEQPAR_TRY(allocate());
-  SEQPAR_TRY(packOwnBlock());
+  if (own.output.getNumElements() != 0)
+    for (const Run &queries : schedule.getQueries(group.place))
+      findPieces(queries);
+  SEQPAR_TRY(allocatePartialResult());
 
+  // One block is sent and read while the next arrives.
+  std::array<std::optional<Scratch>, 2> arrivals;
+  Block held{getHeld(0), own};
   int64_t lastStep = group.size() - 1;
   for (int64_t step = 0; step < lastStep; ++step) {
-    auto getMoving = [&](int64_t held) {
-      int64_t block = schedule.getBlock(group.place, held);
-      return getSlot(held, schedule.countMovingRows(block, step)).getBytes();
-    };
-    SEQPAR_TRY(forward.shiftDuring(group,
-                                   {getMoving(step), getMoving(step + 1)},
+    Scratch &arrival = arrivals[step % 2].emplace(device.getMemory());
+    SEQPAR_LET(next, allocateBlock(arrival, getHeld(step + 1)));
+    Scratch departure(device.getMemory());
+    SEQPAR_LET(leaving, pack(departure, held, getHeld(step, /*later=*/1)));
+    SEQPAR_TRY(forward.shiftDuring(group, {leaving.bytes, next.bytes},
                                    [&](const auto &keepMoving) {
-                                     return attendToBlock(step, keepMoving);
+                                     return attendToBlock(step, held, keepMoving);
                                    }));
+    held = std::move(next);
   }
-  return attendToBlock(lastStep, [] {});
+  return attendToBlock(lastStep, held, [] {});
 }
 
-static Result<int64_t> countRows(const Group &group, const char *name,
+static Result<int64_t> countAllRows(const Group &group, const char *name,
                                  const Tensor &tensor,
                                  std::span<const int64_t> lengths) {
   if (lengths[group.place] != tensor.sizes[Attention::Rows])
@@ -239,10 +227,10 @@ static Status placeHeads(Attention &own, const RingShards &shards) {
 
 Status runtime::attendOnRing(Forward &forward, const Group &group,
                              Attention own, const RingShards &shards) {
-  SEQPAR_LET(queries, countRows(group, "query", own.query, shards.queryRows));
-  SEQPAR_LET(keys, countRows(group, "key", own.key, shards.keyRows));
+  SEQPAR_LET(queries, countAllRows(group, "query", own.query, shards.queryRows));
+  SEQPAR_LET(keys, countAllRows(group, "key", own.key, shards.keyRows));
   Scratch scratch(forward.getDevice().getMemory());
-  SEQPAR_TRY(prepare(forward.getDevice(), scratch, own, queries, keys));
+  SEQPAR_TRY(prepare(forward.getDevice(), scratch, own, {queries, keys, shards.queryHeads}));
   SEQPAR_TRY(placeHeads(own, shards));
   return Ring(forward, group, scratch, own, shards).run();
 }

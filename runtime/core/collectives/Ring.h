@@ -14,6 +14,8 @@ struct RingShards {
   int64_t firstHead;
   int64_t queryHeads;
   int64_t keyHeads;
+  /// As in `layOutRows`.
+  bool isBalanced = false;
 };
 
 /// Checks `own`, which has this rank's operands, and attends to the keys of all

@@ -19,7 +19,66 @@ Result<int64_t> runtime::countHeadsPerKey(int64_t queryHeads,
   return queryHeads / keyHeads;
 }
 
-Status runtime::checkShapes(const Attention &attention) {
+PositionMasks Attention::getPositionMasks() const {
+  if (!masks.documents)
+    return {masks.getReach()};
+  return {masks.getReach(),
+          reinterpret_cast<const int32_t *>(masks.documents->data),
+          masks.documents->getNumElements()};
+}
+
+MaskTables Attention::getTables() const {
+  auto getTable = [&](const std::optional<Tensor> &tensor) -> MaskTable {
+    if (!tensor || tensor->getNumElements() == 0)
+      return {};
+    auto getStride = [&](size_t dim) {
+      return tensor->sizes[dim] == 1 ? 0 : tensor->strides[dim];
+    };
+    return {tensor->at(firstHead * getStride(1)), getStride(0), getStride(1),
+            getStride(2), getStride(3)};
+  };
+  return {getTable(masks.bias), getTable(masks.blocks), masks.blockSize,
+          masks.bias ? masks.bias->dtype : DType::Bool};
+}
+
+/// The first `broadcast` of `sizes` may also be 1.
+static Status checkTable(const char *name, const Tensor &table,
+                         const char *meaning, const Shape &sizes,
+                         size_t broadcast) {
+  bool fits = table.sizes.size() == sizes.size();
+  std::vector<std::string> wanted;
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    bool mayBeOne = dim < broadcast && sizes[dim] != 1;
+    wanted.push_back(concat(sizes[dim], mayBeOne ? " or 1" : ""));
+    fits = fits && (table.sizes[dim] == sizes[dim] ||
+                    (mayBeOne && table.sizes[dim] == 1));
+  }
+  return fits ? success()
+              : failure("the ", name, " has shape ", formatShape(table.sizes),
+                        ", but ", meaning, " is [", join(wanted), "]");
+}
+
+static Status checkTables(const Masks &masks, int64_t batch,
+                          const WholeSizes &whole) {
+  if (masks.bias)
+    SEQPAR_TRY(checkTable("bias", *masks.bias, "[batch, heads, queries, keys]",
+                          {batch, whole.heads, whole.queries, whole.keys}, 3));
+  if (!masks.blocks)
+    return success();
+  if (masks.blockSize <= 0 || masks.blockSize % 64 != 0)
+    return failure("the block size of the block mask is ", masks.blockSize,
+                   ", but must be a positive multiple of 64");
+  auto countBlocks = [&](int64_t rows) {
+    return rows / masks.blockSize + (rows % masks.blockSize != 0);
+  };
+  return checkTable(
+      "block mask", *masks.blocks,
+      concat("[batch, heads, query blocks, key blocks] for the block size ", masks.blockSize).c_str(),
+      {batch, whole.heads, countBlocks(whole.queries), countBlocks(whole.keys)},
+      2);
+}
+
+Status runtime::checkShapes(const Attention &attention, const WholeSizes &whole) {
   const Shape &query = attention.query.sizes;
   const Shape &key = attention.key.sizes;
   const Shape &value = attention.value.sizes;
@@ -49,31 +108,30 @@ Status runtime::checkShapes(const Attention &attention) {
     return failure("the key mask has shape ",
                    formatShape(attention.masks.keys->sizes),
                    ", but [batch, keys] is ", formatShape(maskSizes));
-  return success();
+  return checkTables(attention.masks, query[Attention::Batch], whole);
 }
 
 Status runtime::prepare(Device &device, Scratch &scratch, Attention &attention,
-                        int64_t allQueries, int64_t allKeys) {
-  SEQPAR_TRY(checkShapes(attention));
+                        const WholeSizes &whole) {
+  SEQPAR_TRY(checkShapes(attention, whole));
   std::optional<Tensor> &documents = attention.masks.documents;
   if (!documents)
     return success();
-  if (allQueries != allKeys)
+  if (whole.queries != whole.keys)
     return failure("documents need as many keys as queries, but there are ",
-                   allKeys, " keys and ", allQueries, " queries");
+                   whole.keys, " keys and ", whole.queries, " queries");
   if (documents->getNumElements() == 0)
-    return failure(substitute(noOffsets, {&allKeys, 1}));
+    return failure(substitute(noOffsets, {&whole.keys, 1}));
   SEQPAR_LET(packed, makeContiguous(device, scratch, *documents));
   documents = packed;
-  return device.checkDocuments(packed, allKeys);
+  return device.checkDocuments(packed, whole.keys);
 }
 
 Status runtime::attend(Device &device, Attention attention) {
   const Shape &query = attention.query.sizes;
   const Shape &key = attention.key.sizes;
   Scratch scratch(device.getMemory());
-  SEQPAR_TRY(prepare(device, scratch, attention, query[Attention::Rows],
-                     key[Attention::Rows]));
+  SEQPAR_TRY(prepare(device, scratch, attention, {query[Attention::Rows], key[Attention::Rows], query[Attention::Heads]}));
   SEQPAR_LET(headsPerKey,
              countHeadsPerKey(query[Attention::Heads], key[Attention::Heads]));
   attention.headsPerKey = headsPerKey;

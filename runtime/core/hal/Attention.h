@@ -4,22 +4,52 @@
 #define SEQPAR_RUNTIME_CORE_HAL_ATTENTION_H
 
 #include "core/base/Tensor.h"
+#include "core/hal/KeyRange.h"
 
 namespace seqpar::runtime {
 
 class Device;
 class Scratch;
 
+/// Takes a negative number for no bound.
+inline Window makeWindow(int64_t before, int64_t after) {
+  auto bound = [](int64_t it) { return it < 0 || it > noBound ? noBound : it; };
+  return {bound(before), bound(after)};
+}
+
 /// A query sees the keys that all of these allow.
 struct Masks {
-  /// Whether the rule of `KeyRange.h` may hide any key.
-  bool dependOnPositions() const { return isCausal || documents; }
+  /// Whether any of these hides a key from only some queries.
+  bool dependOnPositions() const {
+    return isCausal || documents || hasWindow() || hasTables();
+  }
+  bool hasWindow() const {
+    return window.before != noBound || window.after != noBound;
+  }
+  bool hasTables() const { return bias || blocks; }
+
+  /// The window and `isCausal` together.
+  Window getReach() const { return {window.before, isCausal ? 0 : window.after}; }
 
   bool isCausal = false;
   /// Global offsets, in I32.
   std::optional<Tensor> documents = {};
   /// [batch, keys] in BOOL, true where visible.
   std::optional<Tensor> keys = {};
+  Window window = {};
+  /// [batch or 1, all heads or 1, all queries or 1, all keys]. Floats are added
+  /// to the scaled scores, and BOOL is true where visible.
+  std::optional<Tensor> bias = {};
+  /// [batch or 1, all heads or 1, query blocks, key blocks] in BOOL.
+  std::optional<Tensor> blocks = {};
+  int64_t blockSize = 0;
+};
+
+/// The sizes of an attention over all ranks.
+struct WholeSizes {
+  int64_t queries;
+  int64_t keys;
+  int64_t heads;
 };
 
 /// Attention over some of the keys. A query that saw none of them has
@@ -41,6 +71,9 @@ struct Attention {
   int64_t getKeyHead(int64_t head) const {
     return (firstHead + head) / headsPerKey - firstHead / headsPerKey;
   }
+
+  PositionMasks getPositionMasks() const;
+  MaskTables getTables() const;
 
   Tensor query;
   Tensor key;
@@ -88,13 +121,13 @@ constexpr const char *badNextOffset =
 constexpr const char *badLastOffset = SEQPAR_OFFSETS_RULE "they end at {}";
 #undef SEQPAR_OFFSETS_RULE
 
-/// Fails unless the sizes of the operands fit each other, their heads aside.
-Status checkShapes(const Attention &attention);
+/// Fails unless the sizes of the operands and masks fit each other and `whole`,
+/// the heads of the key aside.
+Status checkShapes(const Attention &attention, const WholeSizes &whole);
 
-/// Checks all of `attention` but the ratio of its heads, for a sequence with so
-/// many queries and keys in all, and makes its documents contiguous.
+/// Also checks the documents, and makes them contiguous.
 Status prepare(Device &device, Scratch &scratch, Attention &attention,
-               int64_t allQueries, int64_t allKeys);
+               const WholeSizes &whole);
 
 /// Checks and runs an attention whose operands are whole.
 Status attend(Device &device, Attention attention);

@@ -117,6 +117,10 @@ public:
   virtual Status attend(const Attention &attention,
                         const std::function<void()> &keepMoving) = 0;
 
+  /// Writes `output` from partial results for different keys, which lie along a
+  /// first dimension of `parts`. The rest of each is contiguous.
+  virtual Status merge(const PartialResult &parts, const Tensor &output) = 0;
+
   /// Fails unless `documents`, which is contiguous and not empty, runs from 0
   /// to `length` without decreasing.
   virtual Status checkDocuments(const Tensor &documents, int64_t length) = 0;

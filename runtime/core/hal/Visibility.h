@@ -14,15 +14,9 @@ inline std::span<const int32_t> getOffsets(const Tensor &documents) {
 }
 
 /// The rows of `attention.key` that row `query` of its query sees, but for the
-/// key mask.
+/// key mask and the tables.
 inline KeyRange getVisibleKeys(const Attention &attention, int64_t query) {
-  PositionMasks masks{attention.masks.isCausal};
-  if (attention.masks.documents) {
-    std::span<const int32_t> offsets = getOffsets(*attention.masks.documents);
-    masks.documents = offsets.data();
-    masks.numOffsets = std::ssize(offsets);
-  }
-  return findVisibleKeys(masks, attention.firstQuery + query,
+  return findVisibleKeys(attention.getPositionMasks(), attention.firstQuery + query,
                          attention.firstKey,
                          attention.key.sizes[Attention::Rows]);
 }

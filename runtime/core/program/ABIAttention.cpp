@@ -1,9 +1,12 @@
 //===- ABIAttention.cpp - The attention functions of the ABI --------------===//
 
+#include "core/collectives/MergedAttention.h"
 #include "core/collectives/Ring.h"
+#include "core/io/Manifest.h"
 #include "core/program/ABISupport.h"
 
 #include <cmath>
+#include <cstring>
 
 using namespace seqpar::runtime;
 
@@ -15,39 +18,51 @@ static Status readMask(const SeqparTensor *given, std::optional<Tensor> &mask) {
   return success();
 }
 
-static Result<Attention>
-getAttention(const SeqparTensor *query, const SeqparTensor *key,
-             const SeqparTensor *value, const SeqparTensor *output,
-             const float *scale, const SeqparMasks *masks) {
-  SEQPAR_LET(q, getView(query));
-  SEQPAR_LET(k, getView(key));
-  SEQPAR_LET(v, getView(value));
-  SEQPAR_LET(o, getView(output));
-  auto headSize = static_cast<double>(q.sizes[Attention::Channels]);
-  float factor = scale ? *scale : static_cast<float>(1 / std::sqrt(headSize));
-  Attention attention{q, k, v, o, factor, {masks->isCausal != 0}};
-  SEQPAR_TRY(readMask(masks->documents, attention.masks.documents));
-  SEQPAR_TRY(readMask(masks->keys, attention.masks.keys));
-  return attention;
+static Result<Masks> getMasks(const SeqparAttentionOptions &options) {
+  Masks masks{.isCausal = options.masks.isCausal != 0,
+              .window = makeWindow(options.before, options.after),
+              .blockSize = options.blockSize};
+  SEQPAR_TRY(readMask(options.masks.documents, masks.documents));
+  SEQPAR_TRY(readMask(options.masks.keys, masks.keys));
+  SEQPAR_TRY(readMask(options.bias, masks.bias));
+  SEQPAR_TRY(readMask(options.blockMask, masks.blocks));
+  return masks;
 }
 
-SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
-                             const SeqparTensor *query, const SeqparTensor *key,
-                             const SeqparTensor *value,
-                             const SeqparTensor *output, const float *scale) {
-  SeqparMasks none{};
-  return seqparMaskedAttention(forward, site, query, key, value, output, scale,
-                               &none);
+static Status attend(Forward &forward, Attention own,
+                     const SeqparAttentionOptions &options) {
+  if (options.mergingGroup)
+    return attendAndMerge(forward, forward.getGroup(*options.mergingGroup),
+                          std::move(own));
+  const SeqparRing *ring = options.ring;
+  if (!ring)
+    return attend(forward.getDevice(), std::move(own));
+  const Group &members = forward.getGroup(ring->group);
+  return attendOnRing(forward, members, std::move(own),
+                      {getList(members, ring->queryRows),
+                       getList(members, ring->keyRows), ring->firstHead,
+                       ring->queryHeads, ring->keyHeads,
+                       options.isBalanced != 0});
 }
 
-SeqparStatus
-seqparMaskedAttention(SeqparForward *forward, SeqparSite site,
-                      const SeqparTensor *query, const SeqparTensor *key,
-                      const SeqparTensor *value, const SeqparTensor *output,
-                      const float *scale, const SeqparMasks *masks) {
+SeqparStatus seqparAttend(SeqparForward *forward, SeqparSite site,
+                          const SeqparTensor *query, const SeqparTensor *key,
+                          const SeqparTensor *value, const SeqparTensor *output,
+                          const SeqparAttentionOptions *given) {
   return traced(forward, Activity::Attention, site, [&](Forward &state) {
-    SEQPAR_LET(whole, getAttention(query, key, value, output, scale, masks));
-    return attend(state.getDevice(), std::move(whole));
+    SeqparAttentionOptions options{};
+    if (given->size > static_cast<int64_t>(sizeof options))
+      return failure("it has options of a later release", rebuildAdvice);
+    std::memcpy(&options, given, given->size);
+    SEQPAR_LET(q, getView(query));
+    SEQPAR_LET(k, getView(key));
+    SEQPAR_LET(v, getView(value));
+    SEQPAR_LET(o, getView(output));
+    SEQPAR_LET(masks, getMasks(options));
+    auto headSize = static_cast<double>(q.sizes[Attention::Channels]);
+    float scale = options.scale ? *options.scale
+                                : static_cast<float>(1 / std::sqrt(headSize));
+    return attend(state, {q, k, v, o, scale, masks}, options);
   });
 }
 
@@ -58,12 +73,29 @@ SeqparStatus seqparRingAttention(SeqparForward *forward, SeqparSite site,
                                  const SeqparTensor *output, const float *scale,
                                  const SeqparMasks *masks,
                                  const SeqparRing *ring) {
-  return traced(forward, Activity::Attention, site, [&](Forward &state) {
-    SEQPAR_LET(own, getAttention(query, key, value, output, scale, masks));
-    const Group &members = state.getGroup(ring->group);
-    return attendOnRing(state, members, std::move(own),
-                        {getList(members, ring->queryRows),
-                         getList(members, ring->keyRows), ring->firstHead,
-                         ring->queryHeads, ring->keyHeads});
-  });
+  SeqparAttentionOptions options{};
+  options.size = sizeof options;
+  options.scale = scale;
+  options.masks = *masks;
+  options.before = options.after = -1;
+  options.ring = ring;
+  return seqparAttend(forward, site, query, key, value, output, &options);
+}
+
+SeqparStatus
+seqparMaskedAttention(SeqparForward *forward, SeqparSite site,
+                      const SeqparTensor *query, const SeqparTensor *key,
+                      const SeqparTensor *value, const SeqparTensor *output,
+                      const float *scale, const SeqparMasks *masks) {
+  return seqparRingAttention(forward, site, query, key, value, output, scale,
+                             masks, /*ring=*/nullptr);
+}
+
+SeqparStatus seqparAttention(SeqparForward *forward, SeqparSite site,
+                             const SeqparTensor *query, const SeqparTensor *key,
+                             const SeqparTensor *value,
+                             const SeqparTensor *output, const float *scale) {
+  SeqparMasks none{};
+  return seqparMaskedAttention(forward, site, query, key, value, output, scale,
+                               &none);
 }

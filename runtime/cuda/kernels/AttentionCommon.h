@@ -4,7 +4,6 @@
 #define SEQPAR_RUNTIME_CUDA_KERNELS_ATTENTIONCOMMON_H
 
 #include "Elements.h"
-#include "core/hal/KeyRange.h"
 
 #include <cfloat>
 
@@ -70,6 +69,32 @@ struct Task {
            (!mask || mask[batch * p.keyMask.batch + key * p.keyMask.row] != 0);
   }
 
+  /// Whether any block mask lets row `query` of this task see `key`. Both exist.
+  SIMT_INLINE bool seesBlock(const AttentionParameters &p, int query,
+                             int64_t key) const {
+    return !p.tables.blocks.data ||
+           p.tables.seesBlock(batch, head, p.firstQuery + first + query,
+                              p.firstKey + key);
+  }
+
+  /// Whether some query of this task sees `key` by the block mask. A task is in
+  /// two of its blocks at most.
+  SIMT_INLINE bool mayReadKey(const AttentionParameters &p, int64_t key) const {
+    return hasKey(p, key) &&
+           (seesBlock(p, 0, key) || seesBlock(p, count - 1, key));
+  }
+
+  /// In base 2, and -inf if it hides the key. There must be a bias.
+  SIMT_INLINE float getBias(const AttentionParameters &p, int query,
+                            int64_t key) const {
+    const MaskTable &bias = p.tables.bias;
+    int64_t index = bias.locate(batch, head, p.firstQuery + first + query,
+                                p.firstKey + key);
+    if (p.tables.biasType == DType::Bool)
+      return static_cast<const uint8_t *>(bias.data)[index] != 0 ? 0 : -INFINITY;
+    return toBase2(loadFloat(bias.data, index, p.tables.biasType));
+  }
+
   int batch, head, first, count;
 };
 
@@ -78,10 +103,10 @@ struct NarrowKeyRange {
   int32_t begin, end;
 };
 
-/// The keys that row `query` sees, but for the key mask.
+/// The keys that row `query` sees, but for the key mask and the tables.
 SIMT_INLINE NarrowKeyRange getVisibleKeys(const AttentionParameters &p,
                                           int64_t query) {
-  KeyRange keys = findVisibleKeys({p.isCausal != 0, p.documents, p.numOffsets},
+  KeyRange keys = findVisibleKeys(p.positions,
                                   p.firstQuery + query, p.firstKey, p.keys);
   return {static_cast<int32_t>(keys.begin), static_cast<int32_t>(keys.end)};
 }

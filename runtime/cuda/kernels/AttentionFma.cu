@@ -75,11 +75,15 @@ SIMT_INLINE void FmaBlock::attendToTile(int64_t firstKey, bool hasKey) {
   SIMT_UNROLL
   for (int q = 0; q < warpQueries; ++q) {
     int64_t key = firstKey + lane;
-    bool sees = hasKey && key >= visible[q].begin && key < visible[q].end;
+    bool sees = hasKey && key >= visible[q].begin && key < visible[q].end &&
+                task.seesBlock(p, firstOfWarp + q, key);
+    float bias =
+        sees && p.tables.bias.data ? task.getBias(p, firstOfWarp + q, key) : 0;
+    sees = sees && bias != -INFINITY;
     uint32_t seen = simt::ballot(sees);
     if (seen == 0)
       continue;
-    float score = sees ? scores[q] * p.scale : -INFINITY;
+    float score = sees ? scores[q] * p.scale + bias : -INFINITY;
     float maximum = fmaxf(score, maxima[q]);
     for (int distance = 1; distance < warpThreads; distance *= 2)
       maximum = fmaxf(maximum, simt::shuffleXor(maximum, distance));
@@ -155,7 +159,7 @@ SIMT_INLINE void FmaBlock::run() {
         p.keyChannels, queries, p.keyChannels);
 
   for (int64_t key = begin; key < end; key += FmaTiling::keys) {
-    bool hasKey = task.hasKey(p, key + lane);
+    bool hasKey = task.mayReadKey(p, key + lane);
     if (simt::ballot(hasKey) == 0)
       continue;
     stage(p.key, task.locateKeys(p, p.key) + key * p.key.row, end - key,

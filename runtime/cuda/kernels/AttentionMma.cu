@@ -51,7 +51,7 @@ struct SharedRows {
   simt::SharedAddress start;
 };
 
-template <bool IsBFloat, int Channels>
+template <bool IsBFloat, int Channels, bool HasTables>
 class MmaBlock {
 public:
   SIMT_INLINE explicit MmaBlock(const AttentionParameters &p) : p(p) {
@@ -61,7 +61,7 @@ public:
   SIMT_INLINE void run();
 
 private:
-  using Tiling = MmaTiling<Channels>;
+  using Tiling = MmaTiling<Channels, HasTables>;
   using Rows = SharedRows<Channels>;
   static constexpr int rowTiles = Tiling::rowTiles;
   static constexpr uint64_t allPresent = ~uint64_t{0} >> (64 - Tiling::keys);
@@ -117,6 +117,7 @@ private:
                             int channels, Tile tile) const;
   SIMT_INLINE void computeScores(Scores &scores) const;
   SIMT_INLINE void hideScores(Scores &scores, Tile tile) const;
+  SIMT_INLINE void applyTables(Scores &scores, Tile tile) const;
   SIMT_INLINE void updateSoftmax(const Scores &scores, Weights &weights);
   SIMT_INLINE void accumulateValues(const Weights &weights);
   SIMT_INLINE bool hasNaN(int rowTile) const;
@@ -136,17 +137,18 @@ private:
 
 /// Returns the next tile from `first` on that has a key, or one without any.
 /// All warps find the same.
-template <bool IsBFloat, int Channels>
-SIMT_INLINE auto MmaBlock<IsBFloat, Channels>::findTile(int first,
+template <bool IsBFloat, int Channels, bool HasTables>
+SIMT_INLINE auto MmaBlock<IsBFloat, Channels, HasTables>::findTile(int first,
                                                         int end) const -> Tile {
   for (; first < end; first += Tiling::keys) {
     uint64_t present = getLowBits(end - first) & allPresent;
-    if (p.keyMask.data) {
+    if (p.keyMask.data || (HasTables && p.tables.blocks.data)) {
       const Task task(p, Tiling::queries);
       uint64_t passing = 0;
-      for (int i = 0; i < Tiling::keys; i += warpThreads)
-        passing |= uint64_t{simt::ballot(task.hasKey(p, first + i + lane))}
-                   << i;
+      for (int i = 0; i < Tiling::keys; i += warpThreads) {
+        int key = first + i + lane;
+        passing |= uint64_t{simt::ballot(HasTables ? task.mayReadKey(p, key) : task.hasKey(p, key))} << i;
+      }
       present &= passing;
     }
     if (present != 0)
@@ -155,18 +157,18 @@ SIMT_INLINE auto MmaBlock<IsBFloat, Channels>::findTile(int first,
   return {end, 0};
 }
 
-template <bool IsBFloat, int Channels>
+template <bool IsBFloat, int Channels, bool HasTables>
 SIMT_INLINE void
-MmaBlock<IsBFloat, Channels>::loadTile(Rows rows, const uint16_t *source,
+MmaBlock<IsBFloat, Channels, HasTables>::loadTile(Rows rows, const uint16_t *source,
                                        int64_t stride, int channels,
                                        Tile tile) const {
   rows.template load<Tiling::keys>(tile.first, source, stride, channels,
                                    tile.present);
 }
 
-template <bool IsBFloat, int Channels>
+template <bool IsBFloat, int Channels, bool HasTables>
 SIMT_INLINE void
-MmaBlock<IsBFloat, Channels>::computeScores(Scores &scores) const {
+MmaBlock<IsBFloat, Channels, HasTables>::computeScores(Scores &scores) const {
   SIMT_UNROLL
   for (int depth = 0; depth < Channels / 16; ++depth) {
     uint32_t queries[rowTiles][4];
@@ -198,8 +200,8 @@ MmaBlock<IsBFloat, Channels>::computeScores(Scores &scores) const {
   }
 }
 
-template <bool IsBFloat, int Channels>
-SIMT_INLINE void MmaBlock<IsBFloat, Channels>::hideScores(Scores &scores,
+template <bool IsBFloat, int Channels, bool HasTables>
+SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::hideScores(Scores &scores,
                                                           Tile tile) const {
   SIMT_UNROLL
   for (int row = 0; row < 2 * rowTiles; ++row) {
@@ -214,11 +216,40 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::hideScores(Scores &scores,
   }
 }
 
+template <bool IsBFloat, int Channels, bool HasTables>
+SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::applyTables(Scores &scores, Tile tile) const {
+  const Task task(p, Tiling::queries);
+  SIMT_UNROLL
+  for (int half = 0; half < 2; ++half) {
+    int query = getQuery(0, half);
+    uint64_t seen = query < task.count ? tile.present : 0;
+    if (seen != 0 && p.tables.blocks.data) {
+      // A tile is in two blocks at most.
+      int64_t size = p.tables.blockSize;
+      int64_t inFirst = size - (p.firstKey + tile.first) % size;
+      uint64_t ofFirst = getLowBits(inFirst < 64 ? static_cast<int>(inFirst) : 64);
+      if (!task.seesBlock(p, query, tile.first))
+        seen &= ~ofFirst;
+      if ((seen & ~ofFirst) != 0 && !task.seesBlock(p, query, tile.first + inFirst))
+        seen &= ofFirst;
+    }
+    SIMT_UNROLL
+    for (int i = 0; i < Tiling::keys / 4; ++i) {
+      int column = i / 2 * 8 + lane % 4 * 2 + i % 2;
+      float bias = (seen >> column & 1) == 0 ? -INFINITY
+                   : p.tables.bias.data ? task.getBias(p, query, tile.first + column)
+                                        : 0;
+      float &score = scores[0][i / 2][half * 2 + i % 2];
+      score = bias == -INFINITY ? bias : score + bias;
+    }
+  }
+}
+
 /// Turns scores into weights relative to the new maxima, and moves the outputs
 /// to those. Four neighbouring lanes share a query.
-template <bool IsBFloat, int Channels>
+template <bool IsBFloat, int Channels, bool HasTables>
 SIMT_INLINE void
-MmaBlock<IsBFloat, Channels>::updateSoftmax(const Scores &scores,
+MmaBlock<IsBFloat, Channels, HasTables>::updateSoftmax(const Scores &scores,
                                             Weights &weights) {
   SIMT_UNROLL
   for (int row = 0; row < 2 * rowTiles; ++row) {
@@ -251,9 +282,9 @@ MmaBlock<IsBFloat, Channels>::updateSoftmax(const Scores &scores,
   }
 }
 
-template <bool IsBFloat, int Channels>
+template <bool IsBFloat, int Channels, bool HasTables>
 SIMT_INLINE void
-MmaBlock<IsBFloat, Channels>::accumulateValues(const Weights &weights) {
+MmaBlock<IsBFloat, Channels, HasTables>::accumulateValues(const Weights &weights) {
   SIMT_UNROLL
   for (int depth = 0; depth < Tiling::keys / 16; ++depth) {
     SIMT_UNROLL
@@ -273,8 +304,8 @@ MmaBlock<IsBFloat, Channels>::accumulateValues(const Weights &weights) {
   }
 }
 
-template <bool IsBFloat, int Channels>
-SIMT_INLINE bool MmaBlock<IsBFloat, Channels>::hasNaN(int rowTile) const {
+template <bool IsBFloat, int Channels, bool HasTables>
+SIMT_INLINE bool MmaBlock<IsBFloat, Channels, HasTables>::hasNaN(int rowTile) const {
   bool isFound = false;
   SIMT_UNROLL
   for (int i = 0; i < Channels / 2; ++i)
@@ -282,8 +313,8 @@ SIMT_INLINE bool MmaBlock<IsBFloat, Channels>::hasNaN(int rowTile) const {
   return simt::ballot(isFound) != 0;
 }
 
-template <bool IsBFloat, int Channels>
-SIMT_INLINE void MmaBlock<IsBFloat, Channels>::finishQuery(const Task &task,
+template <bool IsBFloat, int Channels, bool HasTables>
+SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::finishQuery(const Task &task,
                                                            int rowTile,
                                                            int half) {
   int query = getQuery(rowTile, half);
@@ -322,8 +353,8 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::finishQuery(const Task &task,
   }
 }
 
-template <bool IsBFloat, int Channels>
-SIMT_INLINE void MmaBlock<IsBFloat, Channels>::run() {
+template <bool IsBFloat, int Channels, bool HasTables>
+SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::run() {
   const Task task(p, Tiling::queries);
   if (p.isWanted) {
     bool hasWork = false;
@@ -374,6 +405,8 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::run() {
     locateThread();
     Scores scores = {};
     computeScores(scores);
+    if constexpr (HasTables)
+      applyTables(scores, tile);
     if (tile.present != allPresent || tile.first < ofLast.begin ||
         tile.first + Tiling::keys > ofFirst.end)
       hideScores(scores, tile);
@@ -393,8 +426,8 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::run() {
   finish();
 }
 
-template <bool IsBFloat, int Channels>
-SIMT_INLINE void MmaBlock<IsBFloat, Channels>::finish() {
+template <bool IsBFloat, int Channels, bool HasTables>
+SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::finish() {
   // Found again, so that it takes no registers during the loop.
   const Task task(p, Tiling::queries);
   SIMT_UNROLL
@@ -410,16 +443,22 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels>::finish() {
   }
 }
 
-#define DEFINE_KERNEL(NAME, IS_BFLOAT, CHANNELS)                               \
+#define DEFINE_KERNEL(NAME, IS_BFLOAT, CHANNELS, HAS_TABLES)                   \
   SIMT_KERNEL(NAME, AttentionParameters, MmaTiling<CHANNELS>::threads, 2) {    \
-    MmaBlock<IS_BFLOAT, CHANNELS>(parameters).run();                           \
+    MmaBlock<IS_BFLOAT, CHANNELS, HAS_TABLES>(parameters).run();               \
   }
 
-DEFINE_KERNEL(attendMmaBF16x64, true, 64)
-DEFINE_KERNEL(attendMmaBF16x128, true, 128)
-DEFINE_KERNEL(attendMmaBF16x256, true, 256)
-DEFINE_KERNEL(attendMmaF16x64, false, 64)
-DEFINE_KERNEL(attendMmaF16x128, false, 128)
-DEFINE_KERNEL(attendMmaF16x256, false, 256)
+DEFINE_KERNEL(attendMmaBF16x64, true, 64, false)
+DEFINE_KERNEL(attendMmaBF16x128, true, 128, false)
+DEFINE_KERNEL(attendMmaBF16x256, true, 256, false)
+DEFINE_KERNEL(attendMmaF16x64, false, 64, false)
+DEFINE_KERNEL(attendMmaF16x128, false, 128, false)
+DEFINE_KERNEL(attendMmaF16x256, false, 256, false)
+DEFINE_KERNEL(attendMmaWithTablesBF16x64, true, 64, true)
+DEFINE_KERNEL(attendMmaWithTablesBF16x128, true, 128, true)
+DEFINE_KERNEL(attendMmaWithTablesBF16x256, true, 256, true)
+DEFINE_KERNEL(attendMmaWithTablesF16x64, false, 64, true)
+DEFINE_KERNEL(attendMmaWithTablesF16x128, false, 128, true)
+DEFINE_KERNEL(attendMmaWithTablesF16x256, false, 256, true)
 
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -5,6 +5,8 @@
 
 #include <type_traits>
 
+#include <cfloat>
+
 using namespace seqpar::runtime;
 using namespace seqpar::runtime::cuda;
 
@@ -132,5 +134,23 @@ SIMT_KERNEL(checkDocuments, DocumentsParameters, flatThreads, 1) {
       fail(parameters.badStep, i, offsets[i], offsets[i - 1]);
     if (i + 1 == parameters.count && offsets[i] != parameters.length)
       fail(parameters.badEnd, offsets[i]);
+  });
+}
+
+SIMT_KERNEL(mergeParts, PartsParameters, flatThreads, 1) {
+  const PartsParameters &p = parameters;
+  forEachElement(p.rows * p.channels, [&](int64_t i) {
+    const double *logSumExps = p.logSumExps + i / p.channels;
+    double largest = -DBL_MAX;
+    for (int64_t part = 0; part < p.parts; ++part)
+      largest = fmax(largest, logSumExps[part * p.logSumExpStride]);
+    float weights = 0, sum = 0;
+    for (int64_t part = 0; part < p.parts; ++part) {
+      float weight =
+          expf(static_cast<float>(logSumExps[part * p.logSumExpStride] - largest));
+      weights += weight;
+      sum = fmaf(weight, p.outputs[part * p.outputStride + i], sum);
+    }
+    p.merged[i] = weights == 0 ? 0 : sum / weights;
   });
 }

@@ -3,7 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CUDA_KERNELS_PARAMETERS_H
 #define SEQPAR_RUNTIME_CUDA_KERNELS_PARAMETERS_H
 
-#include "core/base/DTypes.h"
+#include "core/hal/KeyRange.h"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array is not for device code.
 
@@ -89,13 +89,13 @@ struct AttentionParameters {
   View earlierOutput, earlierLogSumExp, logSumExp;
   /// Its rows are the keys.
   View keyMask;
-  const int32_t *documents;
+  PositionMasks positions;
+  MaskTables tables;
   /// If given, a byte for each `redoQueries` of each head, in which the
   /// tensor-core kernel says what it left for the FMA kernel to do again.
   uint8_t *redo;
   /// If given, [batch, heads, queries]: the only rows that are to be written.
   const uint8_t *isWanted;
-  int64_t numOffsets;
   int64_t queries, keys, heads;
   int64_t firstQuery, firstKey;
   /// The place of the first head among those that share its key head.
@@ -104,7 +104,6 @@ struct AttentionParameters {
   int32_t keyChannels, valueChannels;
   /// Includes log2(e), since scores are kept in base 2.
   float scale;
-  bool isCausal;
   DType inputType, outputType;
 };
 
@@ -135,6 +134,16 @@ struct MergeParameters {
   uint8_t *isAnyWanted;
 };
 
+/// `Device::merge`, into a contiguous f32 tensor.
+struct PartsParameters {
+  const float *outputs;
+  const double *logSumExps;
+  float *merged;
+  /// Between two parts.
+  int64_t outputStride, logSumExpStride;
+  int64_t parts, rows, channels;
+};
+
 constexpr int maxChannels = 256;
 constexpr int redoQueries = 16;
 
@@ -152,12 +161,12 @@ struct MergeTiling {
 };
 
 /// That of the tensor-core kernel, for heads padded to `Channels`.
-template <int Channels>
+template <int Channels, bool HasTables = false>
 struct MmaTiling {
   static constexpr int threads = 128;
   /// Row tiles of 16 in each warp. Two halve the reads of shared memory, if
-  /// their accumulators fit in the registers.
-  static constexpr int rowTiles = Channels <= 128 ? 2 : 1;
+  /// their accumulators fit in the registers. Looking up masks needs those too.
+  static constexpr int rowTiles = Channels <= 128 && !HasTables ? 2 : 1;
   static constexpr int queries = threads / warpThreads * rowTiles * 16;
   static constexpr int keys = Channels <= 128 ? 64 : 32;
   /// The padding puts eight rows of one column in different banks. Unlike a

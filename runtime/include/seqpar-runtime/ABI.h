@@ -272,6 +272,35 @@ SeqparStatus seqparRingAttention(SeqparForward *forward, SeqparSite site,
                                  const SeqparMasks *masks,
                                  const SeqparRing *ring);
 
+/// All of an attention but its four tensors. Later releases only append, and
+/// zero is the default of what they add.
+typedef struct SeqparAttentionOptions {
+  /// The bytes of this that the caller has.
+  int64_t size;
+  /// Null for 1 / sqrt(head size).
+  const float *scale;
+  SeqparMasks masks;
+  /// How far a query sees, or -1 without a bound.
+  int64_t before;
+  int64_t after;
+  /// Each is null if there is none.
+  const SeqparTensor *bias;
+  const SeqparTensor *blockMask;
+  int64_t blockSize;
+  /// Null, unless the keys go around a ring.
+  const SeqparRing *ring;
+  /// Whether each member of the ring has rows from both ends of the sequence.
+  int64_t isBalanced;
+  /// Null, or the group that has the same queries, and shares the keys.
+  const SeqparGroup *mergingGroup;
+} SeqparAttentionOptions;
+
+/// Compiled code calls only this. The three before it are for stored artifacts.
+SeqparStatus seqparAttend(SeqparForward *forward, SeqparSite site,
+                          const SeqparTensor *query, const SeqparTensor *key,
+                          const SeqparTensor *value, const SeqparTensor *output,
+                          const SeqparAttentionOptions *options);
+
 //===----------------------------------------------------------------------===//
 // GPUs
 //===----------------------------------------------------------------------===//

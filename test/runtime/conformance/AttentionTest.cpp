@@ -203,6 +203,43 @@ TEST_P(AttentionTest, NarrowTypesMatchAtEachHeadSize) {
   }
 }
 
+TEST_P(AttentionTest, MatchesUnderWindowsAndTables) {
+  for (int masks = 1; masks < 16; ++masks) {
+    if (masks == 8)
+      continue;
+    SCOPED_TRACE(masks);
+    DType dtype = masks & 8 ? DType::F16 : DType::F32;
+    Problem problem({.queries = 150, .keys = 200, .heads = 2}, dtype);
+    OwnedTensor bias = makeRandom(dtype, {1, 2, 150, 200}, 7);
+    for (int64_t query = 0; query < 150; ++query)
+      set(bias, {0, 1, query, query / 2}, -INFINITY);
+    OwnedTensor blocks(DType::Bool, {1, 2, 3, 4}, [](const Shape &at) {
+      return (at[1] + at[2] + at[3]) % 3 != 0;
+    });
+    Masks &own = problem.attention.masks;
+    if (masks & 1)
+      own.window = {40, 9};
+    if (masks & 2)
+      own.bias = bias;
+    if (masks & 4)
+      own.blocks = blocks;
+    own.blockSize = 64;
+    check(problem.attention, TensorCores, getTolerance(dtype));
+  }
+}
+
+TEST_P(AttentionTest, MergesPartsOfWhichSomeSawNothing) {
+  OwnedTensor outputs(DType::F32, {3, 1, 2, 1, 1}, [](const Shape &at) {
+    return at[0] == 2 || at[2] == 1 ? 0 : 4 * (at[0] + 1);
+  });
+  OwnedTensor logSumExps(DType::F64, {3, 1, 2, 1}, [](const Shape &at) {
+    return at[0] == 2 || at[2] == 1 ? -HUGE_VAL : 900 + std::log(2 * at[0] + 1);
+  });
+  OwnedTensor merged(DType::BF16, {1, 2, 1, 1});
+  EXPECT_THAT(device->merge({outputs, logSumExps}, merged), Succeeds());
+  EXPECT_THAT(getAll(merged), testing::ElementsAre(7, 0));
+}
+
 TEST_P(AttentionTest, MatchesUnderEachCombinationOfMasks) {
   for (int masks = 1; masks < 16; ++masks) {
     SCOPED_TRACE(masks);

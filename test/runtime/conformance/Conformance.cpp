@@ -33,7 +33,8 @@ Attention Mirrors::add(const Attention &host) {
   for (Tensor *tensor : {&moved.query, &moved.key, &moved.value, &moved.output})
     *tensor = add(*tensor);
   for (auto *tensor :
-       {&moved.masks.documents, &moved.masks.keys, &moved.logSumExp})
+       {&moved.masks.documents, &moved.masks.keys, &moved.masks.bias,
+        &moved.masks.blocks, &moved.logSumExp})
     if (*tensor)
       *tensor = add(**tensor);
   if (host.earlier)
@@ -110,6 +111,14 @@ public:
     if (attention.logSumExp)
       SEQPAR_TRY(mirrors.fetch(*attention.logSumExp));
     return mirrors.fetch(attention.output);
+  }
+
+  Status merge(const PartialResult &parts, const Tensor &output) override {
+    Mirrors mirrors(*device);
+    SEQPAR_TRY(
+        device->merge({mirrors.add(parts.output), mirrors.add(parts.logSumExp)},
+                      mirrors.add(output)));
+    return mirrors.fetch(output);
   }
 
   Status checkDocuments(const Tensor &documents, int64_t length) override {

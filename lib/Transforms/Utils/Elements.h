@@ -1,7 +1,7 @@
 //===- Elements.h - One element of the result of a dense op -----*- C++ -*-===//
 
-#ifndef SEQPAR_LIB_TRANSFORMS_FUSION_ELEMENTS_H
-#define SEQPAR_LIB_TRANSFORMS_FUSION_ELEMENTS_H
+#ifndef SEQPAR_LIB_TRANSFORMS_UTILS_ELEMENTS_H
+#define SEQPAR_LIB_TRANSFORMS_UTILS_ELEMENTS_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -38,4 +38,4 @@ mlir::Value buildElement(mlir::OpBuilder &builder, mlir::Operation *kernel,
 
 } // namespace seqpar
 
-#endif // SEQPAR_LIB_TRANSFORMS_FUSION_ELEMENTS_H
+#endif // SEQPAR_LIB_TRANSFORMS_UTILS_ELEMENTS_H
