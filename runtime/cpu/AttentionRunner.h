@@ -52,9 +52,8 @@ public:
   TaskRunner(const Attention &attention, const AttentionTask &task,
              float *workspace)
       : attention(attention), task(task), layout(attention, task.numQueries),
-        tables(attention.getTables()),
-        workspace(workspace), keys(workspace + layout.keys),
-        values(workspace + layout.values) {}
+        tables(attention.getTables()), workspace(workspace),
+        keys(workspace + layout.keys), values(workspace + layout.values) {}
 
   void run(const std::function<void()> *keepMoving);
 
@@ -88,7 +87,8 @@ private:
           {workspace + layout.queries + slot * layout.keyChannels,
            workspace + layout.maxima + slot, workspace + layout.sums + slot,
            workspace + layout.outputs + slot * layout.paddedValueChannels},
-          first, count});
+          first,
+          count});
       first += count;
     }
   }
@@ -252,7 +252,8 @@ inline KeyRange intersect(KeyRange a, KeyRange b) {
   return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
 }
 
-/// Returns the smallest part of `range` that has all that the task may see of it.
+/// Returns the smallest part of `range` that has all that the task may see of
+/// it.
 template <typename Products>
 KeyRange TaskRunner<Products>::trimByBlockMask(KeyRange range) {
   KeyRange seen{range.end, range.begin};
@@ -309,8 +310,8 @@ void TaskRunner<Products>::attendToRun(const Queries &queries, KeyRange run) {
   const Tile &tile = queries.tile;
   float *scores = workspace + layout.scores;
   HWY_ALIGN std::array<float, tileQueries> corrections{};
-  computeScores<Products, Vectors>(layout, keys + any.begin * layout.keyStride, numKeys,
-                          tile.queries, getScale(), scores);
+  computeScores<Products, Vectors>(layout, keys + any.begin * layout.keyStride,
+                                   numKeys, tile.queries, getScale(), scores);
 
   std::optional<TileMask> mask = makeMask(queries, run, any);
   if (mask) {
@@ -325,7 +326,7 @@ void TaskRunner<Products>::attendToRun(const Queries &queries, KeyRange run) {
                                       scores, corrections.data(), tile.outputs);
   else
     accumulateValues<Products, Vectors>(layout, seenValues, numKeys, scores,
-                               corrections.data(), tile.outputs);
+                                        corrections.data(), tile.outputs);
 }
 
 /// A query that saw nothing new keeps its bits, as if its task was skipped.

@@ -83,9 +83,10 @@ struct Layout {
       return std::exchange(size, size + roundUp(floats, lineFloats));
     };
     // Tiles end where the blocks of a block mask do, and so may be half empty.
-    int64_t padded = attention.masks.blocks
-                         ? roundUp(2 * numQueries, tileQueries) + 2 * tileQueries
-                         : roundUp(numQueries, tileQueries);
+    int64_t padded =
+        attention.masks.blocks
+            ? roundUp(2 * numQueries, tileQueries) + 2 * tileQueries
+            : roundUp(numQueries, tileQueries);
     // A run of keys may start anywhere, and is read in whole panels.
     keys = reserve((blockKeys + panelRows) * keyStride);
     values = reserve(blockKeys * valueStride);
@@ -195,9 +196,9 @@ HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
                                 float scale, float *HWY_RESTRICT scores) {
   for (int64_t key = 0; key < numKeys; key += panelRows) {
     Panel<Vectors> panel;
-    multiplyPanel<Products, Vectors>(keys + key * layout.keyStride, layout.keyStride, 1,
-                            queries, countWords<Products>(layout.keyChannels),
-                            panel);
+    multiplyPanel<Products, Vectors>(
+        keys + key * layout.keyStride, layout.keyStride, 1, queries,
+        countWords<Products>(layout.keyChannels), panel);
 #pragma GCC unroll 8
     for (int64_t r = 0; r < panelRows; ++r)
 #pragma GCC unroll 3
@@ -213,9 +214,12 @@ HWY_NOINLINE void computeScores(const Layout &layout, const float *keys,
 struct TileMask {
   hn::Mask<Tag> sees(int64_t key, int64_t vector) const {
     Vector position = hn::Set(tag, positions[key]);
-    hn::Mask<Tag> isInRange = hn::And(hn::Ge(position, hn::Load(tag, begins + vector * lanes)),
-                   hn::Lt(position, hn::Load(tag, ends + vector * lanes)));
-    return biases ? hn::AndNot(hn::Eq(getBias(key, vector), hn::Set(tag, hiddenScore)), isInRange)
+    hn::Mask<Tag> isInRange =
+        hn::And(hn::Ge(position, hn::Load(tag, begins + vector * lanes)),
+                hn::Lt(position, hn::Load(tag, ends + vector * lanes)));
+    return biases ? hn::AndNot(
+                        hn::Eq(getBias(key, vector), hn::Set(tag, hiddenScore)),
+                        isInRange)
                   : isInRange;
   }
   Vector getBias(int64_t key, int64_t vector) const {
@@ -230,15 +234,16 @@ struct TileMask {
 };
 
 HWY_NOINLINE inline void applyMask(const TileMask &mask, int64_t numKeys,
-                                    float *HWY_RESTRICT scores) {
+                                   float *HWY_RESTRICT scores) {
   for (int64_t key = 0; key < numKeys; ++key) {
     for (int64_t v = 0; v < tileVectors; ++v) {
       float *address = scores + key * tileQueries + v * lanes;
       Vector score = hn::Load(tag, address);
       if (mask.biases)
         score = hn::Add(score, mask.getBias(key, v));
-      hn::Store(hn::IfThenElse(mask.sees(key, v), score, hn::Set(tag, hiddenScore)),
-                tag, address);
+      hn::Store(
+          hn::IfThenElse(mask.sees(key, v), score, hn::Set(tag, hiddenScore)),
+          tag, address);
     }
   }
 }
@@ -313,8 +318,9 @@ HWY_NOINLINE void accumulateValues(const Layout &layout, const float *values,
   for (int64_t channel = 0; channel < layout.valueChannels;
        channel += panelRows) {
     Panel<Vectors> panel;
-    multiplyPanel<Products, Vectors>(values + channel, 1, layout.valueStride, weights,
-                            countWords<Products>(numKeys), panel);
+    multiplyPanel<Products, Vectors>(values + channel, 1, layout.valueStride,
+                                     weights, countWords<Products>(numKeys),
+                                     panel);
 #pragma GCC unroll 3
     for (int64_t v = 0; v < Vectors; ++v) {
       Vector correction = hn::Load(tag, corrections + v * lanes);

@@ -31,8 +31,9 @@ static bool stage(const MaskTable &table, const BiasTile &tile, float *target,
   return isAnyVisible;
 }
 
-bool seqpar::runtime::stageBiases(const MaskTables &tables, const BiasTile &tile,
-                                  float *target, int64_t stride) {
+bool seqpar::runtime::stageBiases(const MaskTables &tables,
+                                  const BiasTile &tile, float *target,
+                                  int64_t stride) {
   return visitDType(tables.biasType, [&]<typename T>(std::type_identity<T>) {
     return stage<T>(tables.bias, tile, target, stride);
   });

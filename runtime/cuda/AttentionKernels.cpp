@@ -56,9 +56,10 @@ static int64_t countTasks(const Attention &attention, int64_t queriesEach) {
 template <int Channels>
 static std::pair<std::string, Grid> getMmaLaunch(const Attention &attention) {
   auto describe = [&](auto tiling, const char *stem) {
-    return std::pair(concat(stem, getName(attention.query.dtype), "x", Channels),
-                     Grid{countTasks(attention, tiling.queries), tiling.threads,
-                          tiling.sharedBytes});
+    return std::pair(
+        concat(stem, getName(attention.query.dtype), "x", Channels),
+        Grid{countTasks(attention, tiling.queries), tiling.threads,
+             tiling.sharedBytes});
   };
   return attention.masks.hasTables()
              ? describe(MmaTiling<Channels, true>(), "attendMmaWithTables")
@@ -121,8 +122,8 @@ Status CudaDevice::merge(const PartialResult &parts, const Tensor &output) {
                       reinterpret_cast<const double *>(parts.logSumExp.data),
                       reinterpret_cast<float *>(merged.data),
                       parts.output.strides.front(),
-                      parts.logSumExp.strides.front(), parts.output.sizes.front(),
-                      count / channels, channels}));
+                      parts.logSumExp.strides.front(),
+                      parts.output.sizes.front(), count / channels, channels}));
   return copy(merged, output);
 }
 

@@ -132,3 +132,18 @@ func.func @scale_for_each_frame(%x: !rows {seqpar.sequence = 1}, %scales: tensor
   %b = seqpar.attention bshd %h, %h, %h : !rows, !rows, !rows -> !rows
   return %b : !rows
 }
+
+// The bias is put in the order of the ranks' rows. The first op gets replaced.
+// CHECK-LABEL: func @bias_on_joined_rows
+//       CHECK:   seqpar.all_gather {{.*}} : tensor<?xi64>
+//       CHECK:   "the bias is for {} keys, but there are {}"
+//   CHECK-NOT:   all_gather
+//       CHECK:   seqpar.parallel_attention
+//   CHECK-NOT:   all_gather
+//       CHECK:   seqpar.parallel_attention {{.*}} bias(
+func.func @bias_on_joined_rows(%text: !rows, %x: !rows {seqpar.sequence = 1}, %bias: tensor<1x1x1x?xf32>) -> !rows {
+  %a = seqpar.attention bshd %x, %x, %x : !rows, !rows, !rows -> !rows
+  %joined = tensor.concat dim(1) %text, %a : (!rows, !rows) -> !rows
+  %b = seqpar.attention bshd %joined, %joined, %joined bias(%bias : tensor<1x1x1x?xf32>) : !rows, !rows, !rows -> !rows
+  return %b : !rows
+}

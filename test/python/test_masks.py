@@ -208,3 +208,35 @@ class CausalWithPositions(Joined):
 def test_rows_stay_sharded(tmp_path, make):
     module = check(tmp_path, make())
     assert ("merged_attention" in module) == (make is AudioBesideVideo)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "mask"),
+    [
+        ([(2, 1), (2, 2), (2, 2)], torch.ones(5, 5).tril()),
+        ([(2, 2), (2, 2), (2, 1)], torch.ones(5, 5).tril()),
+        ([(2, 2), (1, 2), (1, 2)], torch.arange(10).view(2, 1, 1, 5) % 3 == 0),
+    ],
+)
+def test_broadcast_samples_and_heads(shapes, mask):
+    class Attention(nn.Module):
+        def forward(self, q, k, v, mask):
+            return F.scaled_dot_product_attention(q, k, v, mask)
+
+    arguments = [torch.randn(*it, 5, 4) for it in shapes] + [mask]
+    with torch.no_grad():
+        result = seqpar.compile(Attention())(*arguments)
+    torch.testing.assert_close(result, Attention()(*arguments))
+
+
+def test_weights_for_each_frame_are_not_copied_for_each_row(tmp_path):
+    class Projected(Stack):
+        def forward(self, x, weights):
+            y = self.run(x.flatten(1, 2)).unflatten(1, x.shape[1:3])
+            return self.run((y @ weights).flatten(1, 2))
+
+    arguments = torch.randn(1, 3, 5, 8), torch.randn(3, 8, 8)
+    module = tmp_path / "model.mlir"
+    module.write_text(seqpar.import_model(Projected(), arguments))
+    result = tool("seqpar-opt", "--seqpar-parallelize", module)
+    assert "the rows are gathered between attentions" in result.stderr

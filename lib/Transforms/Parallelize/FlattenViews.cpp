@@ -105,6 +105,16 @@ static std::optional<Run> getLoops(linalg::GenericOp op, OpOperand &use,
         ((&operand == &use || op.isDpsInit(&operand)) &&
          !findLoops(other, loops)))
       return std::nullopt;
+    // What is spread over the rows must get no larger than the view.
+    auto usesRows = [&](AffineExpr index) { return usesAny(index, loops); };
+    auto isBeyondView = [&](AffineExpr index) {
+      return isa<AffineDimExpr>(index) &&
+             !llvm::is_contained(map.getResults(), index);
+    };
+    if (!findLoops(other, loops) &&
+        llvm::any_of(other.getResults(), usesRows) &&
+        llvm::any_of(other.getResults(), isBeyondView))
+      return std::nullopt;
   }
   return loops;
 }

@@ -4,6 +4,7 @@
 
 #include "BalancedRows.h"
 #include "Utils/Attention.h"
+#include "Utils/CheckBuilder.h"
 #include "Utils/ExprEmitter.h"
 #include "Utils/Types.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -60,6 +61,8 @@ private:
   const Sharding &sharding;
   AxesAttr ring, ulysses, group;
   ImplicitLocOpBuilder builder;
+  /// The lengths are built before it. An op of the entry might get replaced.
+  Operation *anchor;
   ExprEmitter lengths;
   DenseMap<LengthExpr, Split> splits;
   DenseMap<Value, RankedTensorType> wholeTypes;
@@ -70,14 +73,19 @@ private:
 };
 } // namespace
 
+static Operation *makeAnchor(func::FuncOp entry) {
+  auto builder = OpBuilder::atBlockBegin(&entry.front());
+  return arith::ConstantIndexOp::create(builder, entry.getLoc(), 0);
+}
+
 ShardRewriter::ShardRewriter(func::FuncOp entry, const Sharding &sharding,
                              AxesAttr ring, AxesAttr ulysses)
     : entry(entry), sharding(sharding), ring(ring), ulysses(ulysses),
       group(AxesAttr::get(entry.getContext(),
                           llvm::to_vector(llvm::concat<const StringAttr>(
                               ring.getNames(), ulysses.getNames())))),
-      builder(entry.getLoc(), entry.getContext()),
-      lengths(OpBuilder(&entry.front().front()), entry.getLoc(),
+      builder(entry.getLoc(), entry.getContext()), anchor(makeAnchor(entry)),
+      lengths(OpBuilder(anchor), entry.getLoc(),
               [](OpBuilder &at, LengthExpr expr) {
                 return expr->kind == LengthNode::Leaf
                            ? readFact(at, expr->value, expr->slot)
@@ -356,6 +364,11 @@ Value ShardRewriter::reorderBias(Value bias, const Segments &queries,
   if (reordered)
     return reordered;
   moveAfter(bias);
+  CheckBuilder checks(anchor);
+  checks.restoreInsertionPoint(builder.saveInsertionPoint());
+  checks.setLoc(builder.getLoc());
+  checks.checkEqual(checks.getDim(bias, 3), sum(keys, &Split::total),
+                    "the bias is for {} keys, but there are {}");
   Value empty = tensor::EmptyOp::create(
       builder, tensor::getMixedSizes(builder, builder.getLoc(), bias),
       getElementTypeOrSelf(bias));
@@ -440,6 +453,7 @@ void ShardRewriter::run() {
   for (AttentionOp op : attentions)
     if (sharding.getWanted(op.getKeyMutable()))
       parallelizeAttention(op);
+  anchor->erase();
 }
 
 void seqpar::rewriteSharded(func::FuncOp entry, const Sharding &sharding,

@@ -287,12 +287,11 @@ def rms_norm(
     return normalize(b, out, x, len(shape), weight, None, epsilon, is_centred=False)
 
 
-def write_mask(b: Builder, mask: Tensor, key: Tensor) -> str:
+def write_mask(b: Builder, mask: Tensor, batch: Size, keys: Size) -> str:
     shape = (1,) * (4 - mask.rank) + mask.shape
-    keys = key.shape[2]
     if mask.dtype == torch.bool and shape[1:3] == (1, 1):
         rows = reshape(b, Spec((shape[0], shape[3]), torch.bool), mask)
-        visible = b.expand(rows, Spec((key.shape[0], keys), torch.bool))
+        visible = b.expand(rows, Spec((batch, keys), torch.bool))
         return f"key_mask({visible.name} : {visible.type}) "
     mask = reshape(b, Spec(shape, mask.dtype), mask)
     bias = b.expand(mask, Spec((*shape[:3], keys), mask.dtype))
@@ -316,7 +315,7 @@ def attend(
         raise UnsupportedError("dropout in attention; call eval() on the model")
     options = "causal " * is_causal
     if mask:
-        options += write_mask(b, mask, key)
+        options += write_mask(b, mask, out.shape[0], key.shape[2])
     if scale is not None:
         options += f"{{scale = 0x{struct.pack('>f', scale).hex()} : f32}} "
 

@@ -84,8 +84,8 @@ def computes_tensors(node: Node) -> bool:
 
 def is_supported(node: Node) -> bool:
     if str(node.target) == "aten.scaled_dot_product_attention.default":
-        operands: Any = map_arg(node.args[:3], lambda it: it.meta["val"])
-        return fits_kernel(*operands)
+        call: Any = map_arg((node.args, node.kwargs), lambda it: it.meta["val"])
+        return fits_kernel(*call[0], **call[1])
     return node.target is operator.getitem or str(node.target) in EMITTERS
 
 

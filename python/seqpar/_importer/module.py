@@ -50,7 +50,7 @@ def find_sequence(graph: Graph) -> dict[str, int]:
         shape = Spec.of(node.meta["val"]).shape
         if dims := [dim for dim, size in enumerate(shape) if size in parts]:
             sequence[name] = dims[-1]
-    return sequence or find_convolved(graph)
+    return sequence if dynamic else find_convolved(graph) | sequence
 
 
 def write_size_checks(entry: FunctionWriter) -> None:

@@ -16,9 +16,32 @@ aten: Any = torch.ops.aten
 # PyTorch has rewrites for these, but by default keeps them.
 SIMPLE = "elu hardtanh leaky_relu"
 
+MAX_HEAD_SIZE_ON_GPU = 256
 
-def fits_kernel(query: Tensor, key: Tensor, value: Tensor) -> bool:
-    return {query.ndim, key.ndim, value.ndim} == {4} and query.dtype != torch.float64
+
+def is_one(size: Any) -> bool:
+    return isinstance(size, int) and size == 1
+
+
+def fits_kernel(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    *_: Any,
+    **_options: Any,
+) -> bool:
+    if {query.ndim, key.ndim, value.ndim} != {4} or query.dtype == torch.float64:
+        return False
+    # PyTorch broadcasts one head of any operand.
+    of_query, of_key, of_value = (is_one(it.shape[1]) for it in (query, key, value))
+    if of_key != of_value or (of_query and not of_key):
+        return False
+    is_of_keys = attn_mask is None or (
+        attn_mask.dtype == torch.bool and all(map(is_one, attn_mask.shape[-3:-1]))
+    )
+    sizes = [it.shape[3] for it in (key, value) if isinstance(it.shape[3], int)]
+    return is_of_keys or max(sizes, default=0) <= MAX_HEAD_SIZE_ON_GPU
 
 
 def attend(
@@ -33,7 +56,7 @@ def attend(
     enable_gqa: bool = False,
 ) -> Any:
     """Holds all scores, for what the fused kernels cannot take."""
-    if dropout_p or fits_kernel(query, key, value):
+    if dropout_p or fits_kernel(query, key, value, attn_mask):
         return NotImplemented
     wide = widen(query.dtype)
     if enable_gqa:

@@ -11,7 +11,8 @@ using namespace seqpar::runtime;
 static Tensor viewParts(const Tensor &messages, int64_t offset, DType dtype,
                         Shape sizes) {
   sizes.insert(sizes.begin(), messages.sizes.front());
-  Tensor parts = Tensor::contiguous(messages.at(offset), dtype, std::move(sizes));
+  Tensor parts =
+      Tensor::contiguous(messages.at(offset), dtype, std::move(sizes));
   parts.strides.front() = messages.strides.front() / getByteWidth(dtype);
   return parts;
 }
@@ -26,8 +27,8 @@ Status runtime::attendAndMerge(Forward &forward, const Group &group,
   Shape rows(result.sizes.begin(), result.sizes.end() - 1);
   auto align = [](int64_t bytes) { return (bytes + 15) / 16 * 16; };
   int64_t outputBytes = align(result.getNumElements() * 4);
-  int64_t bytes = outputBytes + align(result.getNumElements() /
-                                      result.sizes.back() * 8);
+  int64_t bytes =
+      outputBytes + align(result.getNumElements() / result.sizes.back() * 8);
   Scratch scratch(device.getMemory());
   SEQPAR_LET(message, scratch.allocate(DType::U8, {1, bytes}));
   own.output = Tensor::contiguous(message.data, DType::F32, result.sizes);

@@ -19,7 +19,9 @@ Status runtime::checkOperands(const Shards &shards, const Attention &own,
     if (tensor->sizes[Attention::Rows] != planned)
       return failure("the ", name, " has ", tensor->sizes[Attention::Rows],
                      " rows, but the plan has ", planned, " for this rank");
-  SEQPAR_TRY(checkShapes(own, {sumLengths(shards.queries), sumLengths(shards.keys), own.query.sizes[Attention::Heads]}));
+  SEQPAR_TRY(
+      checkShapes(own, {sumLengths(shards.queries), sumLengths(shards.keys),
+                        own.query.sizes[Attention::Heads]}));
   return countHeadsPerKey(own.query.sizes[Attention::Heads],
                           own.key.sizes[Attention::Heads])
       .status();

@@ -1,7 +1,7 @@
 //===- Ring.cpp - Attention over the keys of a group ----------------------===//
 //
-// While a block of keys travels, its holder attends to it and merges that into a
-// partial result.
+// While a block of keys travels, its holder attends to it and merges that into
+// a partial result.
 //
 //===----------------------------------------------------------------------===//
 
@@ -127,7 +127,7 @@ Result<Block> Ring::allocateBlock(Scratch &memory, Runs runs) const {
   }
   SEQPAR_LET(message, memory.allocate(DType::U8, {size}));
   block.bytes = message.getBytes();
-  for (std::byte *next = message.data; Tensor * part : parts) {
+  for (std::byte *next = message.data; Tensor *part : parts) {
     *part = Tensor::contiguous(next, part->dtype, part->sizes);
     next += part->getNumBytes();
   }
@@ -189,18 +189,18 @@ Status Ring::run() {
     SEQPAR_LET(next, allocateBlock(arrival, getHeld(step + 1)));
     Scratch departure(device.getMemory());
     SEQPAR_LET(leaving, pack(departure, held, getHeld(step, /*later=*/1)));
-    SEQPAR_TRY(forward.shiftDuring(group, {leaving.bytes, next.bytes},
-                                   [&](const auto &keepMoving) {
-                                     return attendToBlock(step, held, keepMoving);
-                                   }));
+    SEQPAR_TRY(forward.shiftDuring(
+        group, {leaving.bytes, next.bytes}, [&](const auto &keepMoving) {
+          return attendToBlock(step, held, keepMoving);
+        }));
     held = std::move(next);
   }
   return attendToBlock(lastStep, held, [] {});
 }
 
 static Result<int64_t> countAllRows(const Group &group, const char *name,
-                                 const Tensor &tensor,
-                                 std::span<const int64_t> lengths) {
+                                    const Tensor &tensor,
+                                    std::span<const int64_t> lengths) {
   if (lengths[group.place] != tensor.sizes[Attention::Rows])
     return failure("the lengths [", join(lengths), "] give this rank ",
                    lengths[group.place], " rows, but the ", name, " has ",
@@ -227,10 +227,12 @@ static Status placeHeads(Attention &own, const RingShards &shards) {
 
 Status runtime::attendOnRing(Forward &forward, const Group &group,
                              Attention own, const RingShards &shards) {
-  SEQPAR_LET(queries, countAllRows(group, "query", own.query, shards.queryRows));
+  SEQPAR_LET(queries,
+             countAllRows(group, "query", own.query, shards.queryRows));
   SEQPAR_LET(keys, countAllRows(group, "key", own.key, shards.keyRows));
   Scratch scratch(forward.getDevice().getMemory());
-  SEQPAR_TRY(prepare(forward.getDevice(), scratch, own, {queries, keys, shards.queryHeads}));
+  SEQPAR_TRY(prepare(forward.getDevice(), scratch, own,
+                     {queries, keys, shards.queryHeads}));
   SEQPAR_TRY(placeHeads(own, shards));
   return Ring(forward, group, scratch, own, shards).run();
 }

@@ -59,7 +59,8 @@ Runs RingSchedule::getHeld(int64_t block, int64_t step) const {
   Runs seen;
   for (const Run &ofKeys : keys[block])
     // Without a window, the first reader settles it.
-    for (int64_t later = step; later < size() && std::ranges::count(seen, ofKeys) == 0; ++later)
+    for (int64_t later = step;
+         later < size() && std::ranges::count(seen, ofKeys) == 0; ++later)
       for (const Run &ofQueries : queries[(block + later) % size()])
         if (Run part = findSeen(ofQueries, ofKeys); part.count != 0)
           seen.push_back(part);

@@ -32,8 +32,8 @@ int64_t countRows(const Runs &runs);
 std::vector<Runs> layOutRows(std::span<const int64_t> lengths, bool isBalanced);
 
 /// The keys of each member are a block, which moves on by one member at each
-/// step. All this follows from the lengths and the window alone, so the two ends
-/// of a hop always agree. The other masks may be on the device.
+/// step. All this follows from the lengths and the window alone, so the two
+/// ends of a hop always agree. The other masks may be on the device.
 class RingSchedule {
 public:
   RingSchedule(std::vector<Runs> queries, std::vector<Runs> keys, Window reach)
@@ -46,8 +46,8 @@ public:
 
   const Runs &getQueries(int64_t place) const { return queries[place]; }
 
-  /// The keys of `block` that are there at `step`: at first all, and later those
-  /// that its holder or anyone further on reads.
+  /// The keys of `block` that are there at `step`: at first all, and later
+  /// those that its holder or anyone further on reads.
   Runs getHeld(int64_t block, int64_t step) const;
 
   /// The part of `ofKeys` that any of `ofQueries` may see.

@@ -73,12 +73,15 @@ static Status checkTables(const Masks &masks, int64_t batch,
   };
   return checkTable(
       "block mask", *masks.blocks,
-      concat("[batch, heads, query blocks, key blocks] for the block size ", masks.blockSize).c_str(),
+      concat("[batch, heads, query blocks, key blocks] for the block size ",
+             masks.blockSize)
+          .c_str(),
       {batch, whole.heads, countBlocks(whole.queries), countBlocks(whole.keys)},
       2);
 }
 
-Status runtime::checkShapes(const Attention &attention, const WholeSizes &whole) {
+Status runtime::checkShapes(const Attention &attention,
+                            const WholeSizes &whole) {
   const Shape &query = attention.query.sizes;
   const Shape &key = attention.key.sizes;
   const Shape &value = attention.value.sizes;
@@ -131,7 +134,9 @@ Status runtime::attend(Device &device, Attention attention) {
   const Shape &query = attention.query.sizes;
   const Shape &key = attention.key.sizes;
   Scratch scratch(device.getMemory());
-  SEQPAR_TRY(prepare(device, scratch, attention, {query[Attention::Rows], key[Attention::Rows], query[Attention::Heads]}));
+  SEQPAR_TRY(prepare(
+      device, scratch, attention,
+      {query[Attention::Rows], key[Attention::Rows], query[Attention::Heads]}));
   SEQPAR_LET(headsPerKey,
              countHeadsPerKey(query[Attention::Heads], key[Attention::Heads]));
   attention.headsPerKey = headsPerKey;

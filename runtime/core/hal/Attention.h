@@ -29,7 +29,9 @@ struct Masks {
   bool hasTables() const { return bias || blocks; }
 
   /// The window and `isCausal` together.
-  Window getReach() const { return {window.before, isCausal ? 0 : window.after}; }
+  Window getReach() const {
+    return {window.before, isCausal ? 0 : window.after};
+  }
 
   bool isCausal = false;
   /// Global offsets, in I32.

@@ -104,8 +104,8 @@ struct MaskTables {
 /// Returns what is added to a score in base 2.
 ///
 /// Models hide keys with the lowest float, which would overflow here. A bias
-/// past 2^32 swallows its score anyway, so such ones only keep their order. They
-/// stay below 2^39, where a log-sum-exp in f64 still counts their keys.
+/// past 2^32 swallows its score anyway, so such ones only keep their order.
+/// They stay below 2^39, where a log-sum-exp in f64 still counts their keys.
 SEQPAR_ON_ANY_DEVICE float toBase2(float bias) {
   constexpr uint32_t large = 0x4f800000, infinite = 0x7f800000;
   uint32_t bits = 0;

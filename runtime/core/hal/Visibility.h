@@ -16,8 +16,8 @@ inline std::span<const int32_t> getOffsets(const Tensor &documents) {
 /// The rows of `attention.key` that row `query` of its query sees, but for the
 /// key mask and the tables.
 inline KeyRange getVisibleKeys(const Attention &attention, int64_t query) {
-  return findVisibleKeys(attention.getPositionMasks(), attention.firstQuery + query,
-                         attention.firstKey,
+  return findVisibleKeys(attention.getPositionMasks(),
+                         attention.firstQuery + query, attention.firstKey,
                          attention.key.sizes[Attention::Rows]);
 }
 

@@ -48,21 +48,21 @@ static Status attend(Forward &forward, Attention own,
 SeqparStatus seqparAttend(SeqparForward *forward, SeqparSite site,
                           const SeqparTensor *query, const SeqparTensor *key,
                           const SeqparTensor *value, const SeqparTensor *output,
-                          const SeqparAttentionOptions *given) {
+                          const SeqparAttentionOptions *options) {
   return traced(forward, Activity::Attention, site, [&](Forward &state) {
-    SeqparAttentionOptions options{};
-    if (given->size > static_cast<int64_t>(sizeof options))
+    SeqparAttentionOptions known{};
+    if (options->size > static_cast<int64_t>(sizeof known))
       return failure("it has options of a later release", rebuildAdvice);
-    std::memcpy(&options, given, given->size);
+    std::memcpy(&known, options, options->size);
     SEQPAR_LET(q, getView(query));
     SEQPAR_LET(k, getView(key));
     SEQPAR_LET(v, getView(value));
     SEQPAR_LET(o, getView(output));
-    SEQPAR_LET(masks, getMasks(options));
+    SEQPAR_LET(masks, getMasks(known));
     auto headSize = static_cast<double>(q.sizes[Attention::Channels]);
-    float scale = options.scale ? *options.scale
-                                : static_cast<float>(1 / std::sqrt(headSize));
-    return attend(state, {q, k, v, o, scale, masks}, options);
+    float scale = known.scale ? *known.scale
+                              : static_cast<float>(1 / std::sqrt(headSize));
+    return attend(state, {q, k, v, o, scale, masks}, known);
   });
 }
 

@@ -77,9 +77,11 @@ std::string runtime::describeShared(const Attention &own) {
       get(own.value, Attention::Channels), ", scale ", std::setprecision(9),
       own.scale, masks.isCausal ? ", causal" : "",
       masks.documents ? ", documents" : "", masks.keys ? ", key mask" : "",
- masks.hasWindow() ? concat(", window ", masks.window.before, " to ", masks.window.after) : "",
- masks.bias ? ", bias" : "",
- masks.blocks ? concat(", block mask by ", masks.blockSize) : "");
+      masks.hasWindow()
+          ? concat(", window ", masks.window.before, " to ", masks.window.after)
+          : "",
+      masks.bias ? ", bias" : "",
+      masks.blocks ? concat(", block mask by ", masks.blockSize) : "");
 }
 
 Status PlainCalls::attend(const Shards &plan, const Attention &own) {

@@ -69,7 +69,8 @@ struct Task {
            (!mask || mask[batch * p.keyMask.batch + key * p.keyMask.row] != 0);
   }
 
-  /// Whether any block mask lets row `query` of this task see `key`. Both exist.
+  /// Whether any block mask lets row `query` of this task see `key`. Both
+  /// exist.
   SIMT_INLINE bool seesBlock(const AttentionParameters &p, int query,
                              int64_t key) const {
     return !p.tables.blocks.data ||
@@ -91,7 +92,8 @@ struct Task {
     int64_t index = bias.locate(batch, head, p.firstQuery + first + query,
                                 p.firstKey + key);
     if (p.tables.biasType == DType::Bool)
-      return static_cast<const uint8_t *>(bias.data)[index] != 0 ? 0 : -INFINITY;
+      return static_cast<const uint8_t *>(bias.data)[index] != 0 ? 0
+                                                                 : -INFINITY;
     return toBase2(loadFloat(bias.data, index, p.tables.biasType));
   }
 
@@ -106,8 +108,8 @@ struct NarrowKeyRange {
 /// The keys that row `query` sees, but for the key mask and the tables.
 SIMT_INLINE NarrowKeyRange getVisibleKeys(const AttentionParameters &p,
                                           int64_t query) {
-  KeyRange keys = findVisibleKeys(p.positions,
-                                  p.firstQuery + query, p.firstKey, p.keys);
+  KeyRange keys =
+      findVisibleKeys(p.positions, p.firstQuery + query, p.firstKey, p.keys);
   return {static_cast<int32_t>(keys.begin), static_cast<int32_t>(keys.end)};
 }
 

@@ -138,8 +138,9 @@ private:
 /// Returns the next tile from `first` on that has a key, or one without any.
 /// All warps find the same.
 template <bool IsBFloat, int Channels, bool HasTables>
-SIMT_INLINE auto MmaBlock<IsBFloat, Channels, HasTables>::findTile(int first,
-                                                        int end) const -> Tile {
+SIMT_INLINE auto
+MmaBlock<IsBFloat, Channels, HasTables>::findTile(int first, int end) const
+    -> Tile {
   for (; first < end; first += Tiling::keys) {
     uint64_t present = getLowBits(end - first) & allPresent;
     if (p.keyMask.data || (HasTables && p.tables.blocks.data)) {
@@ -147,7 +148,9 @@ SIMT_INLINE auto MmaBlock<IsBFloat, Channels, HasTables>::findTile(int first,
       uint64_t passing = 0;
       for (int i = 0; i < Tiling::keys; i += warpThreads) {
         int key = first + i + lane;
-        passing |= uint64_t{simt::ballot(HasTables ? task.mayReadKey(p, key) : task.hasKey(p, key))} << i;
+        passing |= uint64_t{simt::ballot(HasTables ? task.mayReadKey(p, key)
+                                                   : task.hasKey(p, key))}
+                   << i;
       }
       present &= passing;
     }
@@ -158,10 +161,9 @@ SIMT_INLINE auto MmaBlock<IsBFloat, Channels, HasTables>::findTile(int first,
 }
 
 template <bool IsBFloat, int Channels, bool HasTables>
-SIMT_INLINE void
-MmaBlock<IsBFloat, Channels, HasTables>::loadTile(Rows rows, const uint16_t *source,
-                                       int64_t stride, int channels,
-                                       Tile tile) const {
+SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::loadTile(
+    Rows rows, const uint16_t *source, int64_t stride, int channels,
+    Tile tile) const {
   rows.template load<Tiling::keys>(tile.first, source, stride, channels,
                                    tile.present);
 }
@@ -201,8 +203,9 @@ MmaBlock<IsBFloat, Channels, HasTables>::computeScores(Scores &scores) const {
 }
 
 template <bool IsBFloat, int Channels, bool HasTables>
-SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::hideScores(Scores &scores,
-                                                          Tile tile) const {
+SIMT_INLINE void
+MmaBlock<IsBFloat, Channels, HasTables>::hideScores(Scores &scores,
+                                                    Tile tile) const {
   SIMT_UNROLL
   for (int row = 0; row < 2 * rowTiles; ++row) {
     NarrowKeyRange range = getNotes().ranges[getQuery(row / 2, row % 2)];
@@ -217,7 +220,9 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::hideScores(Scores &sco
 }
 
 template <bool IsBFloat, int Channels, bool HasTables>
-SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::applyTables(Scores &scores, Tile tile) const {
+SIMT_INLINE void
+MmaBlock<IsBFloat, Channels, HasTables>::applyTables(Scores &scores,
+                                                     Tile tile) const {
   const Task task(p, Tiling::queries);
   SIMT_UNROLL
   for (int half = 0; half < 2; ++half) {
@@ -227,18 +232,21 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::applyTables(Scores &sc
       // A tile is in two blocks at most.
       int64_t size = p.tables.blockSize;
       int64_t inFirst = size - (p.firstKey + tile.first) % size;
-      uint64_t ofFirst = getLowBits(inFirst < 64 ? static_cast<int>(inFirst) : 64);
+      uint64_t ofFirst =
+          getLowBits(inFirst < 64 ? static_cast<int>(inFirst) : 64);
       if (!task.seesBlock(p, query, tile.first))
         seen &= ~ofFirst;
-      if ((seen & ~ofFirst) != 0 && !task.seesBlock(p, query, tile.first + inFirst))
+      if ((seen & ~ofFirst) != 0 &&
+          !task.seesBlock(p, query, tile.first + inFirst))
         seen &= ofFirst;
     }
     SIMT_UNROLL
     for (int i = 0; i < Tiling::keys / 4; ++i) {
       int column = i / 2 * 8 + lane % 4 * 2 + i % 2;
       float bias = (seen >> column & 1) == 0 ? -INFINITY
-                   : p.tables.bias.data ? task.getBias(p, query, tile.first + column)
-                                        : 0;
+                   : p.tables.bias.data
+                       ? task.getBias(p, query, tile.first + column)
+                       : 0;
       float &score = scores[0][i / 2][half * 2 + i % 2];
       score = bias == -INFINITY ? bias : score + bias;
     }
@@ -250,7 +258,7 @@ SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::applyTables(Scores &sc
 template <bool IsBFloat, int Channels, bool HasTables>
 SIMT_INLINE void
 MmaBlock<IsBFloat, Channels, HasTables>::updateSoftmax(const Scores &scores,
-                                            Weights &weights) {
+                                                       Weights &weights) {
   SIMT_UNROLL
   for (int row = 0; row < 2 * rowTiles; ++row) {
     int m = row / 2;
@@ -283,8 +291,8 @@ MmaBlock<IsBFloat, Channels, HasTables>::updateSoftmax(const Scores &scores,
 }
 
 template <bool IsBFloat, int Channels, bool HasTables>
-SIMT_INLINE void
-MmaBlock<IsBFloat, Channels, HasTables>::accumulateValues(const Weights &weights) {
+SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::accumulateValues(
+    const Weights &weights) {
   SIMT_UNROLL
   for (int depth = 0; depth < Tiling::keys / 16; ++depth) {
     SIMT_UNROLL
@@ -305,7 +313,8 @@ MmaBlock<IsBFloat, Channels, HasTables>::accumulateValues(const Weights &weights
 }
 
 template <bool IsBFloat, int Channels, bool HasTables>
-SIMT_INLINE bool MmaBlock<IsBFloat, Channels, HasTables>::hasNaN(int rowTile) const {
+SIMT_INLINE bool
+MmaBlock<IsBFloat, Channels, HasTables>::hasNaN(int rowTile) const {
   bool isFound = false;
   SIMT_UNROLL
   for (int i = 0; i < Channels / 2; ++i)
@@ -314,9 +323,9 @@ SIMT_INLINE bool MmaBlock<IsBFloat, Channels, HasTables>::hasNaN(int rowTile) co
 }
 
 template <bool IsBFloat, int Channels, bool HasTables>
-SIMT_INLINE void MmaBlock<IsBFloat, Channels, HasTables>::finishQuery(const Task &task,
-                                                           int rowTile,
-                                                           int half) {
+SIMT_INLINE void
+MmaBlock<IsBFloat, Channels, HasTables>::finishQuery(const Task &task,
+                                                     int rowTile, int half) {
   int query = getQuery(rowTile, half);
   float sum = sums[rowTile][half];
   sum += simt::shuffleXor(sum, 1);

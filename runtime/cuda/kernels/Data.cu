@@ -146,8 +146,8 @@ SIMT_KERNEL(mergeParts, PartsParameters, flatThreads, 1) {
       largest = fmax(largest, logSumExps[part * p.logSumExpStride]);
     float weights = 0, sum = 0;
     for (int64_t part = 0; part < p.parts; ++part) {
-      float weight =
-          expf(static_cast<float>(logSumExps[part * p.logSumExpStride] - largest));
+      float weight = expf(
+          static_cast<float>(logSumExps[part * p.logSumExpStride] - largest));
       weights += weight;
       sum = fmaf(weight, p.outputs[part * p.outputStride + i], sum);
     }
