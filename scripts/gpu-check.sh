@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks and times the CUDA back end on real GPUs, in under 10 minutes.
+# Checks and times the CUDA back end on real GPUs, in under 10 minutes, and
+# 6 more for the Hopper kernel.
 #
 #   gpu-check.sh --pack [BUILD [BUNDLE]]   after scripts/test.sh, on any machine
 #   gpu-check.sh [BUNDLE]                  on a machine with GPUs
@@ -86,9 +87,9 @@ skip() { summary+=("skipped  $1: $2"); }
 calls=(tiny/calls/rows18 tiny/calls/rows20 tiny/calls/rows19)
 read -ra shape <<<"${SEQPAR_CHECK_SHAPE:-16384 16}"
 
-# The limits add up to 575 seconds.
+# The limits add up to 575 seconds, and to 360 more for the Hopper kernel.
 stage conformance 120 env SEQPAR_RANKS="$gpus" ./cuda-conformance --gtest_brief=1 \
-  --gtest_filter="${SEQPAR_CHECK_FILTER:-*}"
+  --gtest_filter="${SEQPAR_CHECK_FILTER:-*}-*Hopper*"
 stage minimax-h3 30 env SEQPAR_RANKS=$ranks ./run-artifact "h3-$ranks.so" tiny "${calls[@]}"
 if ((gpus == 1)); then
   stage "minimax-h3, two ranks on one GPU (optional: NCCL does not support it)" 30 \
@@ -99,7 +100,8 @@ if command -v compute-sanitizer >/dev/null; then
   # The libraries make calls that fail by design, and the driver forks its ranks.
   sanitize=(env SEQPAR_RANKS=1 compute-sanitizer --error-exitcode=1 --target-processes=all
     --report-api-errors=no)
-  kernels=--gtest_filter=${SEQPAR_CHECK_FILTER:-'Copy.*:Reduce.*:*/OwnKernels-*Past32Bits*'}
+  kernels=${SEQPAR_CHECK_FILTER:-'Copy.*:Reduce.*:*/OwnKernels'}
+  kernels="--gtest_filter=$kernels-*Past32Bits*:*Hopper*"
   stage memcheck 45 "${sanitize[@]}" --tool=memcheck ./cuda-conformance --gtest_brief=1 "$kernels"
   stage racecheck 60 "${sanitize[@]}" --tool=racecheck ./cuda-conformance --gtest_brief=1 "$kernels"
   stage "memcheck of minimax-h3" 30 "${sanitize[@]}" --tool=memcheck \
@@ -108,7 +110,7 @@ else
   skip compute-sanitizer "it is not on the PATH"
 fi
 
-stage speed 30 ./time-attention "${shape[@]}"
+stage speed 30 ./time-attention "${shape[@]}" seqpar cudnn
 real="minimax-h3 at its real width"
 if python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
   stage "speed of PyTorch" 30 python3 time_pytorch.py "${shape[@]}"
@@ -120,6 +122,19 @@ if python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/de
   fi
 else
   skip "speed of PyTorch, and $real" "python3 has no PyTorch that sees a GPU"
+fi
+
+# Last, and in processes of its own, since it has never run: it may hang.
+if nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -qx 9.0; then
+  stage hopper 270 env SEQPAR_RANKS=1 ./cuda-conformance --gtest_brief=1 \
+    --gtest_filter="${SEQPAR_CHECK_HOPPER_FILTER:-*Hopper*}"
+  stage "speed of hopper" 30 ./time-attention "${shape[@]}" hopper cudnn
+  if command -v compute-sanitizer >/dev/null; then
+    stage "memcheck of hopper" 60 "${sanitize[@]}" --tool=memcheck ./cuda-conformance \
+      --gtest_brief=1 --gtest_filter="${SEQPAR_CHECK_HOPPER_FILTER:-Small/Hopper*}"
+  fi
+else
+  skip hopper "the GPU is not of sm_90"
 fi
 
 echo "=== summary"

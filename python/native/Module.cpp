@@ -43,10 +43,13 @@ static void defineInstance(nb::module_ &module) {
       .def(nb::init<nb::object, std::optional<int>, uintptr_t, nb::object,
                     double>())
       .def("configure",
-           [](Rank &rank, int threads, uintptr_t stream) {
+           [](Rank &rank, int threads, uintptr_t stream,
+              const std::string &attention) {
              rank.getEngine().setThreads(threads);
              raiseIfFailed(
                  rank.getEngine().setStream(std::bit_cast<void *>(stream)));
+             raiseIfFailed(rank.getEngine().setAttentionEngine(
+                 orRaise(cuda::readAttentionEngine(attention))));
            })
       .def("meet",
            [](Rank &rank, const std::string &action, const std::string &model,

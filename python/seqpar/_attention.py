@@ -92,7 +92,7 @@ class Plan:
         )
 
         def run() -> None:
-            generation.open(device, user.timeout)
+            generation.open(device, user.timeout, user.attention)
             body(generation.find(self._mesh, device))
 
         with user.ranks.turn:
@@ -166,8 +166,9 @@ class Mesh:
         group: Any = None,
         device: torch.device | str = "cpu",
         timeout: float = 600,
+        attention: str = "auto",
     ) -> None:
-        self._user = user = User(group, timeout)
+        self._user = user = User(group, timeout, attention)
         with user.refusing("first call"):
             self._degrees = choose_degrees(ring, ulysses, user.ranks.size)
             self._device = find_device(device)

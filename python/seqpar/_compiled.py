@@ -61,6 +61,7 @@ def compile(
     group: Any = None,
     sequence: Mapping[str, int] | None = None,
     timeout: float = 600,
+    attention: str = "auto",
 ) -> CompiledModule:
     """Returns a module that computes what `model` does, over all ranks of `group`.
 
@@ -68,8 +69,9 @@ def compile(
     call compiles, for all lengths. `group` is a process group, by default the world,
     and `ulysses` defaults to the ranks that `ring` leaves. `sequence` is as for
     `import_model`, and `timeout` bounds each wait for another rank, in seconds.
+    `attention` is the engine on a GPU: "auto", "seqpar", "cudnn" or "hopper".
     """
-    user = User(group, timeout)
+    user = User(group, timeout, attention)
     with user.refusing("first call"):
         refuse_hooks(model)
         options = Options(*choose_degrees(ring, ulysses, user.ranks.size), sequence)

@@ -30,7 +30,9 @@ class Generation:
         self.shared_error: Exception | None = None
         """An exception of another type than Error, that all ranks are raising."""
 
-    def open(self, device: Device, timeout: float) -> _native.Instance:
+    def open(
+        self, device: Device, timeout: float, attention: str = "auto"
+    ) -> _native.Instance:
         """All ranks call this together."""
         stream = device.get_stream()
         try:
@@ -47,7 +49,12 @@ class Generation:
             # The news may have come before the instance was there to take it.
             if self.board.failure is not None:
                 self.interrupt(self.board.failure)
-        self.instances[device].configure(torch.get_num_threads(), stream)
+        try:
+            self.instances[device].configure(torch.get_num_threads(), stream, attention)
+        except Error as error:
+            # The GPUs of other ranks may have the engine.
+            self.give_up(str(error))
+            raise
         return self.instances[device]
 
     def find(self, key: object, device: Device) -> Any:

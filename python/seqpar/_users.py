@@ -21,6 +21,7 @@ from seqpar._waiter import Waiter
 T = TypeVar("T")
 
 DEFAULT_TIMEOUT = 600
+ENGINES = ("auto", "seqpar", "cudnn", "hopper")
 
 
 class Ranks:
@@ -119,7 +120,7 @@ class User:
     happened. The others go on in a new generation.
     """
 
-    def __init__(self, group: Any, timeout: float) -> None:
+    def __init__(self, group: Any, timeout: float, attention: str) -> None:
         self.group = dist.group.WORLD if group is None else group
         self.ranks = find_ranks(self.group)
         self.number = next(self.ranks.user_numbers)
@@ -133,7 +134,12 @@ class User:
                     "the timeout must be from 0.001 to a million seconds, "
                     f"not {timeout}"
                 )
-        self.timeout = timeout
+            if attention not in ENGINES:
+                raise Error(
+                    f"the attention engine is {attention!r}, "
+                    f"not one of {', '.join(ENGINES)}"
+                )
+        self.timeout, self.attention = timeout, attention
         if generation := self.ranks.generation:
             generation.board.withdraw_refusal()
         weakref.finalize(self, self.ranks.free_pools).atexit = False
@@ -219,7 +225,9 @@ class User:
         """Takes a step in which `body` first meets the other ranks."""
 
         def run() -> T:
-            return body(generation, generation.open(device, self.timeout))
+            return body(
+                generation, generation.open(device, self.timeout, self.attention)
+            )
 
         with self.ranks.turn:
             while True:

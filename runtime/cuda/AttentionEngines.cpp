@@ -2,10 +2,11 @@
 //
 // The host chooses by shapes alone, since it must not wait for the contents of
 // a mask. So cuDNN may be given rows that it gets wrong: it knows a key mask
-// only as a length, and it lets a hidden NaN through. A kernel of ours
-// therefore follows it wherever there is a mask or a ring. It merges the rows
-// that are right into the result, and marks the others, which our attention
-// kernels then compute. Their blocks end at once if they find no mark.
+// only as a length, it lets a hidden NaN through, and it does not say what a
+// row that sees no key gets. A kernel of ours therefore follows it wherever
+// there is a mask or a ring. It merges the rows that are right into the result,
+// and marks the others, which our attention kernels then compute. Their blocks
+// end at once if they find no mark.
 //
 //===----------------------------------------------------------------------===//
 
@@ -35,16 +36,20 @@ Result<std::string> CudaDevice::attendWithCudnn(CudnnEngine &engine,
                scratch.allocate(DType::F32, {sizes.begin(), sizes.end() - 1}));
     result = {output, reinterpret_cast<float *>(logSumExp.data)};
   }
+  result.mayHaveEmptyRows = mayHaveEmptyRows(kind);
   if (kind.hasLengths) {
     SEQPAR_LET(lengths, measureKeyMask(scratch, attention));
     result.lengths = lengths;
   }
-  SEQPAR_TRY(graph->run(engine.getHandle(),
-                        {attention.query.data, attention.key.data,
-                         attention.value.data, result.output.data,
-                         result.lengths.ofQueries, result.lengths.ofKeys,
-                         result.logSumExp, workspace.data, attention.scale}));
-  if (kind.isCausal || kind.hasLengths || kind.hasLogSumExp)
+  SEQPAR_TRY(
+      graph->run(engine.getHandle(),
+                 {attention.query.data, attention.key.data,
+                  attention.value.data, result.output.data,
+                  kind.biasBroadcast ? getOwnBias(attention).data : nullptr,
+                  result.lengths.ofQueries, result.lengths.ofKeys,
+                  result.logSumExp, workspace.data, attention.scale}));
+  if (kind.hasLeftBound || kind.hasRightBound || kind.hasLengths ||
+      kind.hasLogSumExp)
     SEQPAR_TRY(completeCudnn(attention, result));
   ++attentionCounts.cudnn;
   return std::string();
@@ -77,7 +82,8 @@ Result<std::string> CudaDevice::tryCudnn(const Attention &attention) {
 
 Status CudaDevice::attend(const Attention &attention,
                           const std::function<void()> &) {
-  if (options.engine != AttentionEngine::Own) {
+  if (options.engine == AttentionEngine::Automatic ||
+      options.engine == AttentionEngine::Cudnn) {
     SEQPAR_LET(refusal, tryCudnn(attention));
     if (refusal.empty())
       return success();
@@ -86,6 +92,20 @@ Status CudaDevice::attend(const Attention &attention,
                      refusal);
   }
   return attendWithOwnKernels(attention);
+}
+
+Status CudaDevice::setAttentionEngine(AttentionEngine engine) {
+  if (engine == AttentionEngine::Hopper && !hopper) {
+    if (architecture != 90)
+      return failure("the attention engine 'hopper' needs a GPU of sm_90, such "
+                     "as an H100 or H200, and this one is sm_",
+                     architecture);
+    SEQPAR_LET(selection, selectGpu(ordinal));
+    SEQPAR_LET(loaded, HopperEngine::load(ordinal, compute));
+    hopper = std::move(loaded);
+  }
+  options.engine = engine;
+  return success();
 }
 
 Result<AttentionCounts> CudaDevice::takeAttentionCounts() {

@@ -47,12 +47,6 @@ static AttentionParameters flatten(const Attention &attention) {
   return p;
 }
 
-static int64_t countTasks(const Attention &attention, int64_t queriesEach) {
-  const Shape &sizes = attention.query.sizes;
-  return sizes[Attention::Batch] * sizes[Attention::Heads] *
-         ((sizes[Attention::Rows] + queriesEach - 1) / queriesEach);
-}
-
 template <int Channels>
 static std::pair<std::string, Grid> getMmaLaunch(const Attention &attention) {
   auto describe = [&](auto tiling, const char *stem) {
@@ -86,8 +80,12 @@ Status CudaDevice::attendWithOwnKernels(const Attention &attention,
     return failure("on a GPU, a rank attends with at most ", maxRows, " rows");
   p.isWanted = isWanted;
   bool usesTensorCores = fitsTensorCores(attention);
+  bool usesHopper = options.engine == AttentionEngine::Hopper &&
+                    usesTensorCores && fitsHopper(attention);
   if (!isWanted)
-    ++(usesTensorCores ? attentionCounts.tensorCores : attentionCounts.fma);
+    ++(usesHopper        ? attentionCounts.hopper
+       : usesTensorCores ? attentionCounts.tensorCores
+                         : attentionCounts.fma);
 
   Scratch scratch(memory);
   int64_t fmaTasks = countTasks(attention, FmaTiling::queries);
@@ -98,10 +96,14 @@ Status CudaDevice::attendWithOwnKernels(const Attention &attention,
       SEQPAR_TRY(check(cudaMemsetAsync(redo.data, 0, fmaTasks, compute.get())));
       p.redo = reinterpret_cast<uint8_t *>(redo.data);
     }
-    auto [name, grid] = channels <= 64    ? getMmaLaunch<64>(attention)
-                        : channels <= 128 ? getMmaLaunch<128>(attention)
-                                          : getMmaLaunch<256>(attention);
-    SEQPAR_TRY(ownKernels.launchWith(compute, name, grid, p));
+    if (usesHopper) {
+      SEQPAR_TRY(hopper->launch(compute, attention, p));
+    } else {
+      auto [name, grid] = channels <= 64    ? getMmaLaunch<64>(attention)
+                          : channels <= 128 ? getMmaLaunch<128>(attention)
+                                            : getMmaLaunch<256>(attention);
+      SEQPAR_TRY(ownKernels.launchWith(compute, name, grid, p));
+    }
     if (!p.redo)
       return success();
   }
@@ -162,7 +164,8 @@ Status CudaDevice::completeCudnn(const Attention &attention,
                     result.logSumExp,
                     result.lengths.isUnfit,
                     reinterpret_cast<uint8_t *>(marks.data),
-                    reinterpret_cast<uint8_t *>(wasCudnnCorrected.get())};
+                    reinterpret_cast<uint8_t *>(wasCudnnCorrected.get()),
+                    result.mayHaveEmptyRows};
   SEQPAR_TRY(ownKernels.launchWith(
       compute, concat("mergeRows", runtime::getName(attention.query.dtype)),
       {countTasks(attention, MergeTiling::queries), MergeTiling::threads}, p));

@@ -42,3 +42,11 @@ cuda::connectOver(Backend &backend, Communicator &host, NcclOptions options) {
   std::copy_n(all.begin(), options.id.size(), options.id.begin());
   return backend.connect(options);
 }
+
+Result<AttentionEngine> cuda::readAttentionEngine(std::string_view name) {
+  const auto *found = std::ranges::find(attentionEngineNames, name);
+  if (found == attentionEngineNames.end())
+    return failure("the attention engine is '", name, "', not one of ",
+                   join(attentionEngineNames));
+  return static_cast<AttentionEngine>(found - attentionEngineNames.begin());
+}

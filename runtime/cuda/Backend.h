@@ -21,12 +21,21 @@ enum class AttentionEngine : uint8_t {
   Automatic,
   Own,
   /// An attention that cuDNN cannot take is an error.
-  Cudnn
+  Cudnn,
+  /// Our own kernels, and first among them that for sm_90a.
+  Hopper
 };
+
+/// What users call each engine, in that order.
+constexpr std::array<std::string_view, 4> attentionEngineNames{
+    "auto", "seqpar", "cudnn", "hopper"};
+
+Result<AttentionEngine> readAttentionEngine(std::string_view name);
 
 /// How many attentions each engine took. A step of a ring counts as one.
 struct AttentionCounts {
   int64_t cudnn = 0;
+  int64_t hopper = 0;
   int64_t tensorCores = 0;
   int64_t fma = 0;
   /// Whether our kernels had to compute some of cuDNN's rows again.
@@ -73,6 +82,9 @@ public:
 
   /// Moves later work to `stream`, a `cudaStream_t` of the same GPU.
   virtual Status setStream(void *stream) = 0;
+
+  /// Fails if this GPU does not have `engine`.
+  virtual Status setAttentionEngine(AttentionEngine engine) = 0;
 
   /// Returns the counts since the last call. It may wait for the device.
   virtual Result<AttentionCounts> takeAttentionCounts() = 0;

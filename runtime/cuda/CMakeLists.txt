@@ -8,29 +8,38 @@ if(NOT SEQPAR_HAS_CUDA)
 endif()
 
 # The kernels are data of a plain C++ library, which therefore runs unchanged on
-# the doubles of the tests. PTX is for GPUs after the last architecture, and
-# only a driver that is as new as the toolkit takes it.
-set(image ${CMAKE_CURRENT_BINARY_DIR}/Kernels.fatbin)
-add_custom_command(OUTPUT ${image}
-  COMMAND ${SEQPAR_NVCC} -std=c++17 -O3 -fatbin --no-compress --threads 2
-    -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90
-    -gencode arch=compute_90,code=sm_100 -gencode arch=compute_90,code=sm_120
-    -gencode arch=compute_90,code=compute_90
-    -I${CMAKE_CURRENT_SOURCE_DIR}/simt -I${PROJECT_SOURCE_DIR}/runtime
-    -I${PROJECT_SOURCE_DIR}/runtime/include
-    -MD -MF ${image}.d -o ${image} ${CMAKE_CURRENT_SOURCE_DIR}/kernels/Kernels.cu
-  DEPENDS kernels/Kernels.cu DEPFILE ${image}.d VERBATIM)
-file(CONFIGURE OUTPUT Image.c CONTENT [[
+# the doubles of the tests. This makes `name`.c, in which `symbol` is the fat
+# binary of `source`.
+function(add_kernel_image name symbol source)
+  set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+  add_custom_command(OUTPUT ${image}
+    COMMAND ${SEQPAR_NVCC} -std=c++17 -O3 -fatbin --no-compress --threads 2 ${ARGN}
+      -I${CMAKE_CURRENT_SOURCE_DIR}/simt -I${PROJECT_SOURCE_DIR}/runtime
+      -I${PROJECT_SOURCE_DIR}/runtime/include
+      -MD -MF ${image}.d -o ${image} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+    DEPENDS ${source} DEPFILE ${image}.d VERBATIM)
+  file(CONFIGURE OUTPUT ${name}.c CONTENT [[
 __asm__(".section .rodata\n"
         ".balign 16\n"
-        ".global seqparOwnKernels\n"
-        ".hidden seqparOwnKernels\n"
-        "seqparOwnKernels:\n"
+        ".global @symbol@\n"
+        ".hidden @symbol@\n"
+        "@symbol@:\n"
         ".incbin \"@image@\"\n"
         ".previous");
 ]] @ONLY)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/Image.c
-  PROPERTIES OBJECT_DEPENDS ${image})
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${name}.c
+    PROPERTIES OBJECT_DEPENDS ${image})
+endfunction()
+
+# PTX is for GPUs after the last architecture, and only a driver that is as new
+# as the toolkit takes it.
+add_kernel_image(Kernels seqparOwnKernels kernels/Kernels.cu
+  -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90
+  -gencode arch=compute_90,code=sm_100 -gencode arch=compute_90,code=sm_120
+  -gencode arch=compute_90,code=compute_90)
+# No other GPU can load this, so it is an image of its own.
+add_kernel_image(HopperKernels seqparHopperKernels kernels/hopper/AttentionHopper.cu
+  -gencode arch=compute_90a,code=sm_90a)
 
 # As an archive, this comes last in a link, and so its unoptimised instances of
 # templates do not replace those of other files.
@@ -61,12 +70,14 @@ add_library(SeqparRuntimeCuda MODULE
   Cublas.cpp
   CudaDevice.cpp
   CudnnCheck.cpp
+  HopperEngine.cpp
   KernelLibrary.cpp
   Library.cpp
   Matmul.cpp
   NcclCommunicator.cpp
   NcclWatchdog.cpp
-  ${CMAKE_CURRENT_BINARY_DIR}/Image.c)
+  ${CMAKE_CURRENT_BINARY_DIR}/HopperKernels.c
+  ${CMAKE_CURRENT_BINARY_DIR}/Kernels.c)
 target_link_libraries(SeqparRuntimeCuda
   PRIVATE SeqparCudnn ${SEQPAR_cublasLt_LIBRARY} ${SEQPAR_nccl_LIBRARY})
 # With RUNPATH in place of RPATH, LD_LIBRARY_PATH can choose other libraries.

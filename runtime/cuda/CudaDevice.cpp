@@ -79,7 +79,9 @@ Status CudaDevice::initialize() {
   faultsOnHost = std::move(mirror);
   SEQPAR_LET(flags, compute.allocate(sizeof(Faults), compute.get()));
   faults = std::move(flags);
-  return check(cudaMemsetAsync(faults.get(), 0, sizeof(Faults), compute.get()));
+  SEQPAR_TRY(
+      check(cudaMemsetAsync(faults.get(), 0, sizeof(Faults), compute.get())));
+  return setAttentionEngine(options.engine);
 }
 
 Result<Activation> CudaDevice::activate() {

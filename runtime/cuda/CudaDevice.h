@@ -6,6 +6,7 @@
 #include "cuda/Backend.h"
 #include "cuda/Cublas.h"
 #include "cuda/Cudnn.h"
+#include "cuda/HopperEngine.h"
 #include "cuda/KernelLibrary.h"
 #include "cuda/kernels/Parameters.h"
 
@@ -54,6 +55,7 @@ public:
   }
   SeqparFault *getFault() override { return &getFaults()->own; }
 
+  Status setAttentionEngine(AttentionEngine engine);
   Result<AttentionCounts> takeAttentionCounts();
 
   int getOrdinal() const { return ordinal; }
@@ -79,6 +81,7 @@ private:
     Tensor output;
     float *logSumExp = nullptr;
     Lengths lengths = {};
+    bool mayHaveEmptyRows = false;
   };
 
   /// `isWanted` is as in `AttentionParameters`.
@@ -102,6 +105,8 @@ private:
   /// So that a copy from pageable memory does not wait for earlier work.
   Stream uploads;
   KernelLibrary ownKernels;
+  /// From the first time that it is chosen.
+  std::optional<HopperEngine> hopper;
   CublasEngine cublas;
   /// The same GPU, with a stream on which a check of cuDNN does not wait for
   /// the forward's work.

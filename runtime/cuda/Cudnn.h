@@ -15,6 +15,15 @@ namespace seqpar::runtime::cuda {
 /// these cases and then computes something else, and it crashes on others.
 const char *findCudnnObstacle(const Attention &attention);
 
+/// The part of its bias that `attention` reads, with the order of an operand's
+/// dimensions.
+Tensor getOwnBias(const Attention &attention);
+
+/// Whether cuDNN may be given a row in which it sees no key.
+inline bool mayHaveEmptyRows(const CudnnKind &kind) {
+  return kind.biasBroadcast || (kind.hasLeftBound && kind.hasLengths);
+}
+
 /// For an attention without an obstacle. If the kind has a log-sum-exp, cuDNN's
 /// output is not that of `attention`, but a contiguous one of its sizes.
 CudnnProblem getCudnnProblem(const Attention &attention);

@@ -59,10 +59,13 @@ static Status expectNear(Device &device, const Tensor &ours,
 }
 
 static std::string describe(const CudnnKind &kind) {
-  return concat(kind.isBFloat ? "bf16" : "f16", " with heads of ",
-                kind.keyChannels, kind.isCausal ? ", causal" : "",
-                kind.hasLengths ? ", padded" : "",
-                kind.hasLogSumExp ? ", in a ring" : "");
+  return concat(
+      kind.isBFloat ? "bf16" : "f16", " with heads of ", kind.keyChannels,
+      kind.isCausal ? ", causal" : "",
+      kind.hasLeftBound || kind.hasRightBound != kind.isCausal ? ", a window"
+                                                               : "",
+      kind.biasBroadcast ? ", a bias" : "", kind.hasLengths ? ", padded" : "",
+      kind.hasLogSumExp && !mayHaveEmptyRows(kind) ? ", in a ring" : "");
 }
 
 Status CudaDevice::compareEngines(CudnnEngine &engine, const CudnnKind &kind) {
@@ -84,6 +87,16 @@ Status CudaDevice::compareEngines(CudnnEngine &engine, const CudnnKind &kind) {
                  1.5F / std::sqrt(static_cast<float>(kind.keyChannels))};
   ours.headsPerKey = heads / keyHeads;
   ours.masks.isCausal = kind.isCausal;
+  // Each query still sees a key before the padding.
+  ours.masks.window = {kind.hasLeftBound ? 37 : noBound,
+                       kind.hasRightBound ? 9 : noBound};
+  if (const auto &isBroadcast = kind.biasBroadcast) {
+    Shape sizes{batch, heads, queries, (keys + 7) / 8 * 8};
+    for (size_t dim = 0; dim < isBroadcast->size(); ++dim)
+      sizes[dim] = (*isBroadcast)[dim] ? 1 : sizes[dim];
+    SEQPAR_LET(bias, drawTensor(*this, scratch, dtype, sizes, generator));
+    ours.masks.bias = bias.slice(3, 0, keys);
+  }
   if (kind.hasLengths)
     ours.masks.keys =
         Tensor::contiguous(padding.get(), DType::Bool, {batch, keys});

@@ -31,6 +31,7 @@ enum Id : uint8_t {
   Value,
   Output,
   Scale,
+  Bias,
   QueryLengths,
   KeyLengths,
   LogSumExp
@@ -69,9 +70,13 @@ static void addAttention(Graph &graph, const CudnnProblem &problem) {
   scale->set_is_pass_by_value(true);
   options.set_attn_scale(scale);
   options.set_generate_stats(problem.kind.hasLogSumExp);
-  if (problem.kind.isCausal)
-    options.set_diagonal_alignment(fe::DiagonalAlignment_t::TOP_LEFT)
-        .set_diagonal_band_right_bound(0);
+  options.set_diagonal_alignment(fe::DiagonalAlignment_t::TOP_LEFT);
+  if (problem.kind.hasLeftBound)
+    options.set_diagonal_band_left_bound(problem.leftBound);
+  if (problem.kind.hasRightBound)
+    options.set_diagonal_band_right_bound(problem.rightBound);
+  if (problem.kind.biasBroadcast)
+    options.set_bias(addInput(Bias, problem.bias));
   if (problem.kind.hasLengths) {
     CudnnLayout ofSamples{{batch, 1, 1, 1}, ones};
     options.set_padding_mask(true)
@@ -132,10 +137,15 @@ Result<std::string> CudnnGraph::getEngineName() const {
 
 Status CudnnGraph::run(cudnnHandle_t handle, CudnnOperands operands) const {
   std::unordered_map<int64_t, void *> addresses{
-      {Query, operands.query},           {Key, operands.key},
-      {Value, operands.value},           {Output, operands.output},
-      {Scale, &operands.scale},          {QueryLengths, operands.queryLengths},
-      {KeyLengths, operands.keyLengths}, {LogSumExp, operands.logSumExp}};
+      {Query, operands.query},
+      {Key, operands.key},
+      {Value, operands.value},
+      {Output, operands.output},
+      {Scale, &operands.scale},
+      {QueryLengths, operands.queryLengths},
+      {KeyLengths, operands.keyLengths},
+      {LogSumExp, operands.logSumExp},
+      {Bias, operands.bias}};
   std::erase_if(addresses, [](const auto &it) { return !it.second; });
   return catchExceptions([&] {
     return check(graph->execute(handle, addresses, operands.workspace));

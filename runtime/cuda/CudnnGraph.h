@@ -13,6 +13,7 @@
 #include <array>
 #include <cudnn_graph.h>
 #include <memory>
+#include <optional>
 
 // NOLINTBEGIN(readability-identifier-naming): the front end's names.
 namespace cudnn_frontend {
@@ -32,8 +33,12 @@ struct CudnnKind {
   /// Otherwise the operands are in f16.
   bool isBFloat;
   int64_t keyChannels, valueChannels;
-  /// The first query sees the first key alone.
+  /// Whether the problem's bounds hide any key.
+  bool hasLeftBound, hasRightBound;
+  /// Whether that right bound is 0, which gives another graph.
   bool isCausal;
+  /// For a bias, which of its batch, heads and queries are broadcast.
+  std::optional<std::array<bool, 3>> biasBroadcast;
   /// Each sample has its numbers of queries and keys in device memory.
   bool hasLengths;
   bool hasLogSumExp;
@@ -52,11 +57,14 @@ struct CudnnProblem {
 
   CudnnKind kind;
   CudnnLayout query, key, value, output;
+  CudnnLayout bias = {};
+  /// Query i sees the keys after i - leftBound, up to i + rightBound.
+  int64_t leftBound = 0, rightBound = 0;
 };
 
 /// Addresses on the device. Those that the kind has no use for are null.
 struct CudnnOperands {
-  void *query, *key, *value, *output;
+  void *query, *key, *value, *output, *bias;
   /// [batch] in i32.
   void *queryLengths, *keyLengths;
   /// [batch, heads, queries] in f32.

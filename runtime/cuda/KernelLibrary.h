@@ -18,6 +18,13 @@ struct Grid {
   size_t sharedBytes = 0;
 };
 
+/// How many runs of `queriesEach` queries all heads and samples have.
+inline int64_t countTasks(const Attention &attention, int64_t queriesEach) {
+  const Shape &sizes = attention.query.sizes;
+  return sizes[Attention::Batch] * sizes[Attention::Heads] *
+         ((sizes[Attention::Rows] + queriesEach - 1) / queriesEach);
+}
+
 class KernelLibrary {
 public:
   /// `image` must outlive the result.

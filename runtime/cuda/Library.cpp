@@ -25,6 +25,9 @@ public:
   Status setStream(void *stream) override {
     return device->setStream(static_cast<cudaStream_t>(stream));
   }
+  Status setAttentionEngine(AttentionEngine engine) override {
+    return device->setAttentionEngine(engine);
+  }
   Result<AttentionCounts> takeAttentionCounts() override {
     return device->takeAttentionCounts();
   }

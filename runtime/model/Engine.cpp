@@ -37,6 +37,16 @@ Status Engine::setStream(void *stream) {
   return gpu ? gpu->setStream(stream) : success();
 }
 
+Status Engine::setAttentionEngine(cuda::AttentionEngine engine) {
+  if (gpu)
+    return gpu->setAttentionEngine(engine);
+  if (engine == cuda::AttentionEngine::Cudnn)
+    return failure("attention on cuDNN needs the device 'cuda'");
+  if (engine == cuda::AttentionEngine::Hopper)
+    return failure("attention on Hopper needs the device 'cuda'");
+  return success();
+}
+
 Status Engine::openDevice(const std::string &name) {
   if (name == "cuda") {
     options.gpu.warn = warn;
@@ -45,9 +55,8 @@ Status Engine::openDevice(const std::string &name) {
     gpu = std::move(backend);
   } else if (name != "cpu") {
     return failure("the device is '", name, "', not cpu or cuda");
-  } else if (options.gpu.engine == cuda::AttentionEngine::Cudnn) {
-    return failure("attention on cuDNN needs the device 'cuda'");
   } else {
+    SEQPAR_TRY(setAttentionEngine(options.gpu.engine));
     cpu = std::make_unique<CpuDevice>(options.threads);
   }
   if (options.allocator)

@@ -45,6 +45,8 @@ public:
   /// Each of these does nothing on the other device.
   void setThreads(int threads);
   Status setStream(void *stream);
+  /// Fails if the device does not have `engine`.
+  Status setAttentionEngine(cuda::AttentionEngine engine);
 
 private:
   Device &getDevice();

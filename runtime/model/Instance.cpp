@@ -37,9 +37,13 @@ SharedEngine::create(const SeqparInstanceOptions &options) {
     return failure("the threads must be from 0 to ", maxThreads);
   if (options.localRank < 0)
     return failure("the local rank must not be negative");
+  SEQPAR_LET(engine, cuda::readAttentionEngine(
+                         options.attention ? options.attention : "auto"));
   EngineOptions chosen{
       std::max(options.threads, 1),
-      {.localRank = options.localRank, .stream = options.cudaStream},
+      {.localRank = options.localRank,
+       .stream = options.cudaStream,
+       .engine = engine},
       {.communicator = options.ncclCommunicator, .timeout = timeout}};
   if (options.allocator) {
     SEQPAR_LET(allocator, adapt(*options.allocator));
@@ -67,7 +71,7 @@ SeqparStatus seqparInstanceOpen(SeqparInstance *instance,
                                 const SeqparInstanceOptions *options) {
   return record(instance, [&] {
     constexpr size_t oldestSize =
-        offsetof(SeqparInstanceOptions, allocator) + sizeof(void *);
+        offsetof(SeqparInstanceOptions, attention) + sizeof(void *);
     SEQPAR_LET(given, readOptions(options, oldestSize));
     SEQPAR_LET(shared, SharedEngine::create(given));
     if (std::exchange(instance->wasTried, true))

@@ -58,7 +58,8 @@ chooseEngine(const SeqparLoadOptions &options) {
                                  .localRank = options.localRank,
                                  .cudaStream = options.cudaStream,
                                  .ncclCommunicator = options.ncclCommunicator,
-                                 .allocator = nullptr});
+                                 .allocator = nullptr,
+                                 .attention = nullptr});
   if (!options.instance->shared)
     return failure("the instance is not open");
   if (options.communicator || options.threads != 0 || options.localRank != 0 ||

@@ -53,6 +53,7 @@ InstanceOptions = define(
     stream=c.c_void_p,
     nccl=c.c_void_p,
     allocator=c.POINTER(Allocator),
+    attention=c.c_char_p,
 )
 Named = define(
     name=c.c_char_p,

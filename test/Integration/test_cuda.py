@@ -190,7 +190,8 @@ def test_without_the_back_end_or_the_toolkit_there_is_one_line(build, tmp_path):
 
 
 def run_attention(build, problems, *options, masks=(), ring=1, **settings):
-    module, mesh = Module(dtype="f16", masks=masks), {"ring": ring, "ulysses": 1}
+    module = Module(dtype="f16", masks=masks, window=(2, 1))
+    mesh = {"ring": ring, "ulysses": 1}
     program = build(module.write(), **mesh)
     inputs = [module.shard(mesh, [it]) for it in problems]
     forwards = program.run_all(inputs, *options, **settings)
@@ -237,6 +238,7 @@ def test_cudnn_that_fails_its_check_is_dropped_with_one_warning(build, fault, re
     ("fault", "masks", "rows", "kind"),
     [
         ("cudnn-not-causal", ("causal",), [5], "causal"),
+        ("cudnn-no-window", ("window",), [5], "a window"),
         ("cudnn-no-lengths", ("key_mask",), [5], "padded"),
         ("cudnn-wrong-log", (), [3, 2], "in a ring"),
         ("cudnn-nan-log", (), [3, 2], "in a ring"),
@@ -262,6 +264,20 @@ def test_own_kernel_can_be_forced(build):
         build, [Problem.draw([5], dtype="f16")], "--attention=seqpar"
     )
     assert (events["cudnn"], events["launch attendMmaF16x64"]) == (0, 1)
+
+
+def test_hopper_kernel_runs_only_where_it_is_chosen_and_can(build):
+    problems = [Problem.draw([3, 2], dtype="f16")]
+    run = partial(run_attention, build, problems, ring=2)
+    assert run()[1]["launch attendHopperF16x64"] == 0
+    _, events = run("--attention=hopper")
+    assert (events["cudnn"], events["launch attendHopperF16x64"]) == (0, 2)
+
+    words = ["--input=none", "--attention=hopper"]
+    program = build(MODULE, ulysses=2)
+    result = program.start(program.artifact, *words, architecture=80)
+    assert_fails(result, "'hopper' needs a GPU of sm_90, such as an H100")
+    assert_fails(tool("seqpar-run", MODULE, *words), "needs the device 'cuda'")
 
 
 def test_host_waits_only_for_the_values_that_it_reads(build):
@@ -319,6 +335,22 @@ def test_attention_uses_tensor_cores_and_does_not_spill(architecture):
         if name != "attendFma":
             assert {"LDSM", "LDGSTS"} <= families
             assert "HMMA.16816.F32" + ".BF16" * ("BF16" in name) in instructions
+
+
+def test_hopper_kernel_keeps_the_shape_that_makes_it_fast():
+    image = (TOOLS.parent / "runtime/cuda/HopperKernels.fatbin").read_bytes()
+    kernels = split_by_name(r"Function : (\w+)", dump_objects(image, "-sass"))
+    usage = split_by_name(r"Function (\w+):", dump_objects(image, "-res-usage"))
+    assert len(kernels) == 4
+    for name, code in kernels.items():
+        registers, products = (168, 32) if name.endswith("x128") else (128, 24)
+        assert f"REG:{registers} STACK:0 " in usage[name]
+        # Products that ptxas has serialized would each have a wait.
+        counts = [code.count(it) for it in ("HGMMA", "WARPGROUP.DEPBAR", "USETMAXREG")]
+        assert counts == [products, 4, 2], name
+        # The softmax runs between the wait for the scores and that for the outputs.
+        shadow = re.search(r"gsb0, 0x1(.*?)gsb0, 0x0", code, re.DOTALL)[1]
+        assert shadow.count("MUFU.EX2") >= 60, name
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
@@ -416,18 +448,24 @@ def test_gpu_check_runs_its_stages_on_the_doubles(build, tmp_path):
     sanitizer.write_text(
         '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift; done\nexec "$@"'
     )
-    sanitizer.chmod(0o755)
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 9.0")
+    for stand_in in (sanitizer, tmp_path / "nvidia-smi"):
+        stand_in.chmod(0o755)
     environment = build(MODULE, ulysses=2).environment | {
         "PATH": f"{tmp_path}:{os.environ['PATH']}",
         "SEQPAR_RANKS": "2",
         "SEQPAR_CHECK_SHAPE": "32 1",
         "SEQPAR_CHECK_FILTER": "Ranks.Reduce*:*NoKeys*",
+        "SEQPAR_CHECK_HOPPER_FILTER": "Small/*OneTile*",
     }
     result = execute(script, bundle, env=environment)
     assert result.returncode == 0, result.stdout + result.stderr
     for stage in ("conformance", "minimax-h3", "memcheck", "racecheck", "speed"):
         assert f"passed   {stage}" in result.stdout
-    assert re.search(r"cuDNN: \S+ TFLOP/s", result.stdout)
+    for stage in ("hopper", "speed of hopper", "memcheck of hopper"):
+        assert f"passed   {stage}" in result.stdout
+    for engine in ("seqpar", "cudnn", "hopper"):
+        assert re.search(rf"{engine}, window: \S+ TFLOP/s", result.stdout)
 
     result = execute(
         script, bundle, env=environment | {"SEQPAR_DOUBLES_FAULT": "count"}

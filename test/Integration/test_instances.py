@@ -104,6 +104,8 @@ def test_interruption_ends_all_models(build):
 def test_bad_options(build):
     artifact = build(SOURCE, u=1).artifact
     assert "not cpu or cuda" in get_error(lambda: Instance(device=b"tpu"))
+    assert "not one of auto" in get_error(lambda: Instance(attention=b"flash"))
+    assert "needs the device 'cuda'" in get_error(lambda: Instance(attention=b"hopper"))
     assert "needs both" in get_error(lambda: Instance(allocator=Allocator()))
     assert "has that one's" in get_error(lambda: Instance().load(artifact, threads=2))
     askew = make_allocator({}, offset=8)

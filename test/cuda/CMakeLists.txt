@@ -10,9 +10,11 @@ set(doubles ${CMAKE_CURRENT_BINARY_DIR}/doubles)
 add_library(SeqparDoubles SHARED
   doubles/Machine.cpp
   doubles/Memory.cpp
+  simt/Barriers.cpp
   simt/Fibers.cpp
   simt/Intrinsics.cpp
-  simt/OwnKernels.cpp)
+  simt/OwnKernels.cpp
+  simt/Products.cpp)
 target_include_directories(SeqparDoubles PRIVATE simt)
 target_link_libraries(SeqparDoubles
   PUBLIC SeqparRuntime SeqparCudaHeaders PRIVATE Boost::context)
@@ -34,7 +36,7 @@ add_double(cudart 13 Runtime.cpp)
 add_double(cublasLt 13 Cublas.cpp)
 add_double(cudnn 9 Cudnn.cpp)
 add_double(nccl 2 Nccl.cpp)
-target_sources(cudart-double PRIVATE doubles/RuntimeForFrontEnd.cpp)
+target_sources(cudart-double PRIVATE doubles/RuntimeForFrontEnd.cpp doubles/TensorMaps.cpp)
 target_sources(cudnn-double PRIVATE doubles/CudnnGraph.cpp)
 
 #===------------------------------------------------------------------------===#
@@ -47,7 +49,7 @@ add_library(SeqparGpuRanks STATIC check/Ranks.cpp)
 target_link_libraries(SeqparGpuRanks PUBLIC SeqparRuntimeCudaLoader)
 add_dependencies(SeqparGpuRanks SeqparRuntimeCuda)
 
-add_executable(cuda-conformance check/CudaConformance.cpp)
+add_executable(cuda-conformance check/CudaConformance.cpp check/HopperTest.cpp)
 target_link_libraries(cuda-conformance PRIVATE SeqparConformance SeqparGpuRanks
   SeqparCudaHeaders ${SEQPAR_cudart_LIBRARY} ${SEQPAR_nccl_LIBRARY})
 add_executable(run-artifact check/RunArtifact.cpp)
@@ -62,7 +64,8 @@ set(bundled cuda-conformance forwards run-artifact time-attention
 set_target_properties(${bundled} PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS ${bundled} DESTINATION . COMPONENT gpu-check EXCLUDE_FROM_ALL)
 
-add_test(NAME cuda-conformance COMMAND cuda-conformance
+# The cases that take minutes on the emulator are for scripts/gpu-check.sh.
+add_test(NAME cuda-conformance COMMAND cuda-conformance --gtest_filter=-Slow*
   --gtest_output=xml:${SEQPAR_TEST_RESULTS}/cuda-conformance.xml)
 set_tests_properties(cuda-conformance PROPERTIES TIMEOUT 600
   ENVIRONMENT "LD_LIBRARY_PATH=${doubles};SEQPAR_DOUBLES_FOLDER=${SEQPAR_TEST_RESULTS};SEQPAR_RANKS=4")

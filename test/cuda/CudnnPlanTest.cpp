@@ -47,6 +47,25 @@ INSTANTIATE_TEST_SUITE_P(CudnnPlan, EachKind,
                          testing::Combine(testing::Bool(), testing::Bool(),
                                           testing::Bool()));
 
+TEST(CudnnPlan, BuildsForWindowsAndBiases) {
+  Shape sizes{2, 4096, 4, 128};
+  for (const Masks &masks :
+       {Masks{.isCausal = true, .window = {511, noBound}},
+        Masks{.window = {300, 200}},
+        Masks{.isCausal = true,
+              .keys = Tensor::contiguous(nullptr, DType::Bool, {2, 4096}),
+              .window = {511, noBound}},
+        Masks{.bias =
+                  Tensor::contiguous(nullptr, DType::BF16, {1, 4, 4096, 4096})},
+        Masks{.bias =
+                  Tensor::contiguous(nullptr, DType::BF16, {2, 1, 1, 4096})}}) {
+    CudnnKernelCache cache;
+    Attention attention = describeAttention(DType::BF16, sizes, sizes);
+    attention.masks = masks;
+    EXPECT_THAT(plan(attention, cache), isAnEngine());
+  }
+}
+
 TEST(CudnnPlan, BuildsForOtherLayouts) {
   CudnnKernelCache cache;
   for (size_t swapped : {0, 2}) {

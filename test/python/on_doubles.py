@@ -112,6 +112,16 @@ def attend_plainly(mesh):
         torch.testing.assert_close(it, whole.transpose(1, 2)[:, own], atol=2e-5, rtol=0)
 
 
+def choose_engines():
+    x = torch.ones(1, 2, 2, 8, dtype=torch.bfloat16)
+    for engine, kernel in [("hopper", "attendHopper"), ("seqpar", "attendMma")]:
+        start = len(read_log())
+        with seqpar.Mesh(device="cuda", attention=engine).plan(2) as plan:
+            plan.parallel_attention(x, x, x)
+        [launch] = [it for it in read_log()[start:] if "launch attend" in it]
+        assert kernel in launch
+
+
 def read_log():
     return (folder / f"log.{rank}").read_text().splitlines()
 
@@ -132,6 +142,7 @@ def main():
     check(compiled[0], first, tokens)
     (folder / f"shared{rank}").write_text("\n".join(read_log()))
     assert not compiled[0]._dispatcher.user.ranks.generation.transport.gloo
+    choose_engines()
 
     with pytest.raises(seqpar.Error, match="different models"):
         compiled[rank](tokens[: 2 - rank])

@@ -82,5 +82,6 @@ def test_causal_decoder_with_grouped_heads_in_a_ring(tmp_path, device):
     forward = program.run(to_numpy(arguments), "--weights", weights)
     assert_as_close_as_eager(forward, model, arguments)
     if device == "cuda":
-        # The first rank of a causal ring sees only its own keys.
-        assert_tuned(program, attentions=3, row_kernels=5 * 3)
+        # In a balanced ring, the first rank's early rows see one run of keys, and
+        # its late rows three.
+        assert_tuned(program, attentions=3 * 4, row_kernels=5 * 3)

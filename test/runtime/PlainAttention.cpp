@@ -4,24 +4,23 @@
 
 #include "core/collectives/Ring.h"
 
+#include <algorithm>
 #include <cmath>
 
 using namespace seqpar;
 using namespace seqpar::runtime;
 
-static bool sees(const Masks &masks, int64_t sample, int64_t query,
-                 int64_t key) {
+/// For two global positions.
+static bool sees(const Masks &masks, const std::vector<double> &offsets,
+                 int64_t query, int64_t key) {
   if (masks.isCausal && key > query)
     return false;
   if (key < query - masks.window.before || key > query + masks.window.after)
     return false;
-  if (masks.keys && get(*masks.keys, {sample, key}) == 0)
-    return false;
-  if (masks.documents)
-    for (double offset : getAll(*masks.documents))
-      if (auto row = static_cast<int64_t>(offset); (query < row) != (key < row))
-        return false;
-  return true;
+  return std::ranges::all_of(offsets, [&](double offset) {
+    auto row = static_cast<int64_t>(offset);
+    return (query < row) == (key < row);
+  });
 }
 
 /// Returns what the tables add to a score, which is -inf where they hide it.
@@ -41,25 +40,37 @@ static double getBias(const Masks &masks, const Shape &at) {
   return masks.bias->dtype == DType::Bool ? std::log(bias) : bias;
 }
 
-std::vector<double> runtime::attendPlainly(const Attention &attention) {
+std::vector<double> runtime::attendPlainly(const Attention &attention,
+                                           int64_t step) {
+  const Masks &masks = attention.masks;
+  std::vector<double> offsets =
+      masks.documents ? getAll(*masks.documents) : std::vector<double>();
   const Shape &sizes = attention.query.sizes;
   int64_t keys = attention.key.sizes[1];
   int64_t channels = attention.value.sizes[3];
-  std::vector<double> results(sizes[0] * sizes[1] * sizes[2] * channels);
+  int64_t queries = (sizes[1] + step - 1) / step;
+  std::vector<double> results(sizes[0] * queries * sizes[2] * channels);
   forEachIndex({sizes[0], sizes[2]}, [&](const Shape &at) {
     auto getHead = [&](const Tensor &tensor, int64_t head) {
       return getAll(tensor.slice(0, at[0], 1).slice(2, head, 1));
     };
-    int64_t keyHead = at[1] / (sizes[2] / attention.key.sizes[2]);
+    // Unless it is told, an attention has all of its heads.
+    int64_t keyHead = attention.headsPerKey != 1
+                          ? attention.getKeyHead(at[1])
+                          : at[1] / (sizes[2] / attention.key.sizes[2]);
     std::vector<double> q = getHead(attention.query, at[1]);
     std::vector<double> k = getHead(attention.key, keyHead);
     std::vector<double> v = getHead(attention.value, keyHead);
-    for (int64_t query = 0; query < sizes[1]; ++query) {
+    for (int64_t query = 0; query < sizes[1]; query += step) {
       std::vector<std::pair<int64_t, double>> scores;
       double largest = -std::numeric_limits<double>::infinity();
       for (int64_t key = 0; key < keys; ++key) {
-        double score = getBias(attention.masks, {at[0], at[1], query, key});
-        if (score == -HUGE_VAL || !sees(attention.masks, at[0], query, key))
+        int64_t from = attention.firstQuery + query,
+                to = attention.firstKey + key;
+        double score =
+            getBias(masks, {at[0], attention.firstHead + at[1], from, to});
+        if (score == -HUGE_VAL || !sees(masks, offsets, from, to) ||
+            (masks.keys && get(*masks.keys, {at[0], key}) == 0))
           continue;
         for (int64_t i = 0; i < sizes[3]; ++i)
           score +=
@@ -70,7 +81,8 @@ std::vector<double> runtime::attendPlainly(const Attention &attention) {
       double sum = 0;
       for (auto &[key, score] : scores)
         sum += score = std::exp(score - largest);
-      int64_t row = ((at[0] * sizes[1] + query) * sizes[2] + at[1]) * channels;
+      int64_t row =
+          ((at[0] * queries + query / step) * sizes[2] + at[1]) * channels;
       for (auto [key, weight] : scores)
         for (int64_t i = 0; i < channels; ++i)
           results[row + i] += weight / sum * v[key * channels + i];
@@ -89,10 +101,12 @@ runtime::attendInParts(Device &device, const Attention &whole,
   part.output = output;
   part.logSumExp = logSumExp;
   for (int64_t index : order) {
-    part.firstKey = cuts[index];
+    part.firstKey = whole.firstKey + cuts[index];
     int64_t count = cuts[index + 1] - cuts[index];
-    part.key = whole.key.slice(1, part.firstKey, count);
-    part.value = whole.value.slice(1, part.firstKey, count);
+    part.key = whole.key.slice(1, cuts[index], count);
+    part.value = whole.value.slice(1, cuts[index], count);
+    if (whole.masks.keys)
+      part.masks.keys = whole.masks.keys->slice(1, cuts[index], count);
     EXPECT_THAT(device.attend(part, [] {}), Succeeds());
     part.earlier = {output, logSumExp};
   }

@@ -7,9 +7,9 @@
 
 namespace seqpar::runtime {
 
-/// Returns the result of an attention whose operands are whole, in row-major
-/// order. It reads neither `output` nor the offsets.
-std::vector<double> attendPlainly(const Attention &attention);
+/// Returns the result of `attention` in row-major order, for every `step`th
+/// query. It reads neither `output` nor `earlier`.
+std::vector<double> attendPlainly(const Attention &attention, int64_t step = 1);
 
 /// Has `device` attend to the keys between `cuts`, part by part in the given
 /// `order`. Returns the merged output and log-sum-exp.

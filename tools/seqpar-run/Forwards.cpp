@@ -21,13 +21,9 @@ void run::printError(const std::string &message) {
 
 static EngineOptions configure(const Options &options,
                                const Placement &placement) {
-  using cuda::AttentionEngine;
-  AttentionEngine attention =
-      options.attention == "auto"    ? AttentionEngine::Automatic
-      : options.attention == "cudnn" ? AttentionEngine::Cudnn
-                                     : AttentionEngine::Own;
   return {placement.threads,
-          {.localRank = placement.localRank, .engine = attention},
+          {.localRank = placement.localRank,
+           .engine = *cuda::readAttentionEngine(options.attention)},
           {.timeout = Seconds(options.getSetupTimeout()),
            .isStopping = placement.isStopping}};
 }

@@ -35,8 +35,8 @@ static void describeOptions(CLI::App &app, Options &options) {
   app.add_option("--device", options.device,
                  "Where the program runs: cpu or cuda");
   app.add_option("--attention", options.attention,
-                 "On a GPU, the one engine to use: seqpar or cudnn")
-      ->check(CLI::IsMember({"auto", "seqpar", "cudnn"}));
+                 "The engine of attention on a GPU")
+      ->check(CLI::IsMember({"auto", "seqpar", "cudnn", "hopper"}));
   app.add_flag("--no-hoist", options.noHoist,
                "Leave out the plan and its checks, for comparison");
   app.add_option("--entry", options.entry,

@@ -13,18 +13,21 @@ namespace seqpar::runtime::cuda {
 /// of the softmax.
 constexpr float noMaximum = -FLT_MAX;
 
-/// The queries of one block.
+/// The queries that a block takes at one time.
 struct Task {
-  SIMT_INLINE Task(const AttentionParameters &p, int blockQueries) {
-    // The host has checked that rows and blocks fit in 31 bits.
-    auto block = static_cast<uint32_t>(simt::pin(simt::getBlock()));
+  SIMT_INLINE Task(const AttentionParameters &p, int blockQueries)
+      : Task(p, blockQueries, simt::pin(simt::getBlock())) {}
+
+  SIMT_INLINE Task(const AttentionParameters &p, int blockQueries,
+                   uint32_t index) {
+    // The host has checked that rows and tasks fit in 31 bits.
     auto tiles =
         static_cast<uint32_t>((p.queries + blockQueries - 1) / blockQueries);
     auto heads = static_cast<uint32_t>(p.heads);
     // Later queries see more under a causal mask, and long tasks go first.
-    first = static_cast<int>(tiles - 1 - block % tiles) * blockQueries;
-    head = static_cast<int>(block / tiles % heads);
-    batch = static_cast<int>(block / tiles / heads);
+    first = static_cast<int>(tiles - 1 - index % tiles) * blockQueries;
+    head = static_cast<int>(index / tiles % heads);
+    batch = static_cast<int>(index / tiles / heads);
     count = static_cast<int>(
         p.queries - first < blockQueries ? p.queries - first : blockQueries);
   }

@@ -121,6 +121,7 @@ static SIMT_INLINE void mergeRows(const MergeParameters &m) {
       exists && m.logSumExp ? m.logSumExp[task.countRowsBefore(p, query)] : 0;
   bool isWrong = (m.isUnfit && m.isUnfit[task.batch]) ||
                  !(fabsf(logSumExp) <= largestLogSumExp);
+  bool isFilled = !m.mayHaveEmptyRows;
   float row[chunks][chunkChannels] = {};
   SIMT_UNROLL
   for (int chunk = 0; chunk < chunks; ++chunk) {
@@ -133,11 +134,16 @@ static SIMT_INLINE void mergeRows(const MergeParameters &m) {
       row[chunk][i] =
           simt::widen<IsBFloat>(pairs.elements[i / 2] >> i % 2 * 16);
       isWrong |= std::isnan(row[chunk][i]);
+      isFilled |= row[chunk][i] != 0;
     }
   }
   Merge merge(p, task, query, logSumExp * log2e, 1);
   int firstLane = simt::getThread() % warpThreads - lane;
-  isWrong = (simt::ballot(isWrong) >> firstLane & ((1 << lanes) - 1)) != 0;
+  auto holdsInAnyLane = [&](bool vote) {
+    return (simt::ballot(vote) >> firstLane & ((1 << lanes) - 1)) != 0;
+  };
+  isFilled = holdsInAnyLane(isFilled);
+  isWrong = holdsInAnyLane(isWrong) || !isFilled;
   // All lanes have read the old log-sum-exp before one overwrites it.
   simt::syncWarp();
   if (!exists)
@@ -148,7 +154,7 @@ static SIMT_INLINE void mergeRows(const MergeParameters &m) {
     if (isWrong)
       *m.isAnyWanted = 1;
   }
-  // Outside a ring, cuDNN has written the result itself.
+  // Without a log-sum-exp, cuDNN has written the result itself.
   if (isWrong || !m.logSumExp)
     return;
   if (lane == 0 && p.logSumExp.data)

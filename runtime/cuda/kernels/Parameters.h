@@ -123,7 +123,7 @@ struct MeasureParameters {
 
 struct MergeParameters {
   AttentionParameters attention;
-  /// What cuDNN wrote. Only a step of a ring has the log-sum-exp, which is
+  /// What cuDNN wrote. The log-sum-exp is null, or
   /// [batch, heads, queries].
   View output;
   const float *logSumExp;
@@ -132,6 +132,8 @@ struct MergeParameters {
   /// The rows that are left for our attention kernels.
   uint8_t *isWanted;
   uint8_t *isAnyWanted;
+  /// If so, a row of zeros may have any log-sum-exp, and is left for them too.
+  bool mayHaveEmptyRows;
 };
 
 /// `Device::merge`, into a contiguous f32 tensor.

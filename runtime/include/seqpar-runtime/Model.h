@@ -79,6 +79,9 @@ typedef struct SeqparInstanceOptions {
   /// results is released at the end of each. Without one, the instance keeps a
   /// pool.
   const SeqparAllocator *allocator;
+  /// The engine of attention on a GPU: "auto", which is the default, "seqpar",
+  /// "cudnn" or "hopper".
+  const char *attention;
 } SeqparInstanceOptions;
 
 /// A rank's device, communicators and memory, for several models.

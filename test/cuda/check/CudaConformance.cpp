@@ -11,7 +11,7 @@ using namespace seqpar;
 using namespace seqpar::runtime;
 
 std::vector<std::string> runtime::getVariants() {
-  return {"OwnKernels", "CudnnWhereItFits"};
+  return {"OwnKernels", "CudnnWhereItFits", "Hopper"};
 }
 
 static std::shared_ptr<Device>
@@ -22,7 +22,7 @@ getDevice(const std::shared_ptr<cuda::Backend> &backend) {
 namespace {
 struct Opened {
   cuda::Backend *backend;
-  bool allowsCudnn;
+  cuda::AttentionEngine engine;
 };
 } // namespace
 
@@ -32,28 +32,38 @@ static std::map<const Device *, Opened> &getOpened() {
 }
 
 std::shared_ptr<Device> runtime::openDevice(const std::string &variant) {
-  bool allowsCudnn = variant == "CudnnWhereItFits";
-  std::shared_ptr<cuda::Backend> backend =
-      openGpu({.engine = allowsCudnn ? cuda::AttentionEngine::Automatic
-                                     : cuda::AttentionEngine::Own});
-  getOpened()[&backend->getDevice()] = {backend.get(), allowsCudnn};
+  using enum cuda::AttentionEngine;
+  auto engine = variant == "CudnnWhereItFits" ? Automatic
+                : variant == "Hopper"         ? Hopper
+                                              : Own;
+  std::shared_ptr<cuda::Backend> backend = openGpu({.engine = engine});
+  getOpened()[&backend->getDevice()] = {backend.get(), engine};
   return getDevice(backend);
 }
 
-void runtime::expectEngine(Device &device, GpuEngine best) {
-  auto [backend, allowsCudnn] = getOpened().at(&device);
+void runtime::expectEngine(Device &device, const Attention &attention,
+                           GpuEngine best) {
+  auto [backend, engine] = getOpened().at(&device);
   cuda::AttentionCounts counts = orExit(backend->takeAttentionCounts());
   std::vector<std::string> used;
   if (counts.cudnn != 0)
     used.emplace_back(counts.wasCudnnCorrected ? "corrected cuDNN" : "cuDNN");
+  if (counts.hopper != 0)
+    used.emplace_back("Hopper");
   if (counts.tensorCores != 0)
     used.emplace_back("tensor cores");
   if (counts.fma != 0)
     used.emplace_back("FMA");
   constexpr std::array names{"cuDNN", "corrected cuDNN", "tensor cores", "FMA"};
-  if (!allowsCudnn)
+  if (engine != cuda::AttentionEngine::Automatic)
     best = std::max(best, GpuEngine::TensorCores);
-  EXPECT_EQ(join(used), names[static_cast<size_t>(best)]);
+  bool isForHopper =
+      engine == cuda::AttentionEngine::Hopper && best != GpuEngine::Fma &&
+      !attention.masks.hasTables() &&
+      (attention.key.sizes[0] == 1 || attention.key.strides[0] != 0) &&
+      std::max(attention.key.sizes[3], attention.value.sizes[3]) <= 128;
+  EXPECT_EQ(join(used),
+            isForHopper ? "Hopper" : names[static_cast<size_t>(best)]);
 }
 
 Rank runtime::openRank() {

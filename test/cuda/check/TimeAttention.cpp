@@ -1,10 +1,12 @@
-//===- TimeAttention.cpp - The speed of both attention engines ------------===//
+//===- TimeAttention.cpp - The speed of each attention engine -------------===//
 
 #include "Ranks.h"
 #include "core/base/Scalars.h"
+#include "core/hal/Visibility.h"
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <iostream>
 #include <random>
 
@@ -22,14 +24,18 @@ static double getMedian(std::vector<double> numbers) {
 }
 
 namespace {
-enum class Form : uint8_t { Plain, Causal, Padded, RingStep };
+enum class Form : uint8_t { Plain, Causal, Window, Padded, RingStep };
+constexpr std::array formNames{"", ", causal", ", window", ", padded",
+                               ", ring step"};
 
 /// One engine, with operands in bf16.
 class Contender {
 public:
-  Contender(const char *name, cuda::AttentionEngine engine, Form form,
-            const Shape &sizes, std::span<std::byte> numbers)
-      : name(name), backend(openGpu({.engine = engine})) {
+  Contender(cuda::AttentionEngine engine, Form form, const Shape &sizes,
+            std::span<std::byte> numbers)
+      : name(concat(cuda::attentionEngineNames[static_cast<size_t>(engine)],
+                    formNames[static_cast<size_t>(form)])),
+        backend(openGpu({.engine = engine})) {
     auto draw = [&] { return upload(DType::BF16, sizes, numbers); };
     attention = {draw(),
                  draw(),
@@ -37,6 +43,8 @@ public:
                  draw(),
                  1 / std::sqrt(float{channels}),
                  {form == Form::Causal}};
+    if (form == Form::Window)
+      attention.masks.window = {sizes[1] / 16, sizes[1] / 16};
     // All keys are visible, so that the work is that of the plain form.
     if (form == Form::Padded)
       attention.masks.keys = fill(DType::Bool, {1, sizes[1]}, 1);
@@ -61,11 +69,17 @@ public:
     for (int call = 0; call < calls; ++call)
       exitIfFailed(attend(device, attention));
     exitIfFailed(device.synchronize());
+    double seconds = countSecondsSince(start);
+    int64_t pairs = 0;
+    for (int64_t query = 0; query < attention.query.sizes[Attention::Rows];
+         ++query) {
+      KeyRange keys = getVisibleKeys(attention, query);
+      pairs += keys.end - keys.begin;
+    }
     double operations =
-        (attention.masks.isCausal ? 2.0 : 4.0) * calls *
-        static_cast<double>(attention.query.getNumElements() *
-                            attention.key.sizes[Attention::Rows]);
-    return operations / countSecondsSince(start) / 1e12;
+        4.0 * calls * channels *
+        static_cast<double>(pairs * attention.query.sizes[Attention::Heads]);
+    return operations / seconds / 1e12;
   }
 
   /// Returns the seconds that the host takes to enqueue the first `rows` rows.
@@ -84,7 +98,7 @@ public:
     return seconds;
   }
 
-  const char *name;
+  std::string name;
   std::vector<double> rates;
   /// The host's seconds, with cuDNN's compilation and check.
   double firstCall = 0;
@@ -111,8 +125,8 @@ private:
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a bad number may end it.
 int main(int argc, char **argv) {
-  if (argc != 3) {
-    std::cerr << "usage: time-attention ROWS HEADS\n";
+  if (argc < 4) {
+    std::cerr << "usage: time-attention ROWS HEADS ENGINE...\n";
     return 1;
   }
   Shape sizes{1, std::stoll(argv[1]), std::stoll(argv[2]), channels};
@@ -123,15 +137,11 @@ int main(int argc, char **argv) {
   std::ranges::generate(numbers, [&] { return BFloat16(normal(generator)); });
   auto bytes = std::as_writable_bytes(std::span(numbers));
 
-  using enum cuda::AttentionEngine;
-  std::array contenders{
-      Contender("seqpar", Own, Form::Plain, sizes, bytes),
-      Contender("seqpar, causal", Own, Form::Causal, sizes, bytes),
-      Contender("seqpar, ring step", Own, Form::RingStep, sizes, bytes),
-      Contender("cuDNN", Cudnn, Form::Plain, sizes, bytes),
-      Contender("cuDNN, causal", Cudnn, Form::Causal, sizes, bytes),
-      Contender("cuDNN, padded", Cudnn, Form::Padded, sizes, bytes),
-      Contender("cuDNN, ring step", Cudnn, Form::RingStep, sizes, bytes)};
+  std::deque<Contender> contenders;
+  for (const char *engine : std::span(argv + 3, argv + argc))
+    for (size_t form = 0; form < formNames.size(); ++form)
+      contenders.emplace_back(orExit(cuda::readAttentionEngine(engine)),
+                              static_cast<Form>(form), sizes, bytes);
   constexpr int turns = 9;
   std::vector<Contender *> working;
   for (Contender &contender : contenders) {

@@ -122,10 +122,11 @@ Matrix &Interpreter::get(const Descriptor &tensor) {
   for (int64_t row = 0; row < matrix.rows; ++row)
     for (int64_t column = 0; column < matrix.columns; ++column)
       matrix.at(row, column) =
-          info.isByValue
-              ? bindings.scalars.at(info.id)
-              : readFloat(bindings.addresses.at(info.id),
-                          info.locate(batch, ownHead, row, column), info.type);
+          info.isByValue ? bindings.scalars.at(info.id)
+                         : readFloat(bindings.addresses.at(info.id),
+                                     info.locate(batch % info.sizes[Batch],
+                                                 ownHead, row, column),
+                                     info.type);
   return matrix;
 }
 
@@ -193,6 +194,10 @@ static std::function<double(double, double, double)> getFunction(int64_t mode) {
     if (isPlanted("cudnn-not-causal"))
       return passAll;
     return ofTwo(std::greater_equal());
+  case CUDNN_POINTWISE_CMP_GT:
+    if (isPlanted("cudnn-no-window"))
+      return passAll;
+    return ofTwo(std::greater());
   case CUDNN_POINTWISE_CMP_LT:
     if (isPlanted("cudnn-no-lengths"))
       return passAll;

@@ -2,11 +2,12 @@
 
 #include "../simt/Fibers.h"
 #include "Machine.h"
+#include "TensorMaps.h"
 
 #include <algorithm>
+#include <boost/align/aligned_allocator.hpp>
 #include <cstring>
 #include <dlfcn.h>
-#include <span>
 #include <sstream>
 #include <string_view>
 #include <thread>
@@ -75,10 +76,13 @@ cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned,
     *current = context;
     return 0;
   };
-  bool isKnown = std::strcmp(name, "cuCtxGetCurrent") == 0;
-  *function = isKnown ? reinterpret_cast<void *>(getCurrent) : nullptr;
-  *result = isKnown ? cudaDriverEntryPointSuccess
-                    : cudaDriverEntryPointSymbolNotFound;
+  *function = nullptr;
+  if (std::strcmp(name, "cuCtxGetCurrent") == 0)
+    *function = reinterpret_cast<void *>(getCurrent);
+  if (std::strcmp(name, "cuTensorMapEncodeTiled") == 0)
+    *function = reinterpret_cast<void *>(encodeTensorMap);
+  *result = *function ? cudaDriverEntryPointSuccess
+                      : cudaDriverEntryPointSymbolNotFound;
   return cudaSuccess;
 }
 
@@ -109,6 +113,9 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
     *value = getArchitecture() % 10;
   else if (attribute == cudaDevAttrMemoryPoolsSupported)
     *value = hasMemoryPools();
+  // So few that the blocks of a persistent kernel each take several tasks.
+  else if (attribute == cudaDevAttrMultiProcessorCount)
+    *value = 2;
   else
     refuse("the double lacks this attribute");
   return cudaSuccess;
@@ -263,12 +270,21 @@ cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes,
 // Kernels
 //===----------------------------------------------------------------------===//
 
+static bool isForHopper(const simt::Kernel &code) {
+  return std::string_view(code.name).starts_with("attendHopper");
+}
+
 /// An artifact's kernels, built for the host, are in a library that the
 /// setting `KERNELS` names. It lists them as they are loaded, with colons
 /// between, and its last serves all further loads.
-static std::span<const simt::Kernel> findHostBuild(std::string_view image) {
-  if (image.find(simt::getOwnKernels().front().name) != std::string_view::npos)
-    return simt::getOwnKernels();
+static std::vector<simt::Kernel> findHostBuild(std::string_view image) {
+  std::vector<simt::Kernel> own = simt::getOwnKernels();
+  std::erase_if(own, [&](const simt::Kernel &it) {
+    return image.find(std::string(".text.") + it.name) ==
+           std::string_view::npos;
+  });
+  if (!own.empty())
+    return own;
   static size_t numLoads = 0;
   std::istringstream paths(getSetting("KERNELS", "unset"));
   std::string path;
@@ -278,8 +294,10 @@ static std::span<const simt::Kernel> findHostBuild(std::string_view image) {
   void *library = dlopen(path.c_str(), RTLD_NOW);
   if (!library)
     refuse(std::string("the kernels have no host build: ") + dlerror());
-  return {static_cast<const simt::Kernel *>(dlsym(library, "kernels")),
-          *static_cast<const size_t *>(dlsym(library, "numKernels"))};
+  const auto *first =
+      static_cast<const simt::Kernel *>(dlsym(library, "kernels"));
+  return {first,
+          first + *static_cast<const size_t *>(dlsym(library, "numKernels"))};
 }
 
 cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *image,
@@ -298,8 +316,11 @@ cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *image,
   *library = new CUlib_st();
   for (const simt::Kernel &code :
        findHostBuild({static_cast<const char *>(image),
-                      header.bytes + header.contentBytes}))
+                      header.bytes + header.contentBytes})) {
+    require(!isForHopper(code) || getArchitecture() == 90,
+            "an image of sm_90a was loaded on another GPU");
     (*library)->kernels.push_back({code});
+  }
   return cudaSuccess;
 }
 
@@ -344,8 +365,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes,
 
 cudaError_t cudaFuncSetAttribute(const void *kernel,
                                  cudaFuncAttribute attribute, int value) {
-  // That of sm_86, the smallest that we support.
-  constexpr int mostShared = 99 << 10;
+  // That of sm_90, or of sm_86, the smallest that we support.
+  int mostShared = (isForHopper(getKernel(kernel).code) ? 227 : 99) << 10;
   require(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize &&
               value <= mostShared,
           "a kernel asks for too much shared memory");
@@ -365,17 +386,20 @@ cudaError_t cudaLaunchKernel(const void *handle, dim3 grid, dim3 block,
   require(resolve(stream)->device == getCurrentDevice(),
           "a kernel was launched on a stream of another device");
   log(stream, std::string("launch ") + kernel.code.name);
-  std::vector<std::vector<int64_t>> values;
+  // Tensor maps among the parameters need this alignment.
+  using Words =
+      std::vector<int64_t, boost::alignment::aligned_allocator<int64_t, 64>>;
+  std::vector<Words> values;
   for (const size_t *size = kernel.code.parameterSizes; *size != 0; ++size)
     std::memcpy(values.emplace_back(*size / 8 + 1).data(), *arguments++, *size);
   if (kernel.code.clearPadding)
     kernel.code.clearPadding(values.front().data());
-  for (const std::vector<int64_t> &value : values)
+  for (const Words &value : values)
     std::ranges::for_each(value, requireNoHostAddress);
   enqueueTask(stream, [=, run = kernel.code.run]() mutable {
     std::vector<void *> addresses;
     addresses.reserve(values.size());
-    for (std::vector<int64_t> &value : values)
+    for (Words &value : values)
       addresses.push_back(value.data());
     simt::runGrid(grid.x, block.x, sharedBytes, [&] { run(addresses.data()); });
   });

@@ -1,3 +1,6 @@
 //===- OwnKernels.cpp - The real kernel sources, for the host -------------===//
 
-#include "cuda/kernels/Kernels.cu" // NOLINT(bugprone-suspicious-include)
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "cuda/kernels/Kernels.cu"
+#include "cuda/kernels/hopper/AttentionHopper.cu"
+// NOLINTEND(bugprone-suspicious-include)

@@ -18,7 +18,8 @@ namespace {
 class AttentionTest : public testing::TestWithParam<std::string> {
 protected:
   void expectEngineFor(const Attention &attention, GpuEngine engine) {
-    expectEngine(*backEnd, attention.query.dtype == DType::F32 ? Fma : engine);
+    expectEngine(*backEnd, attention,
+                 attention.query.dtype == DType::F32 ? Fma : engine);
   }
 
   std::vector<double> run(const Attention &attention, GpuEngine engine) {
@@ -224,8 +225,53 @@ TEST_P(AttentionTest, MatchesUnderWindowsAndTables) {
     if (masks & 4)
       own.blocks = blocks;
     own.blockSize = 64;
-    check(problem.attention, TensorCores, getTolerance(dtype));
+    check(problem.attention, masks & 4 ? TensorCores : Cudnn,
+          getTolerance(dtype));
   }
+}
+
+TEST_P(AttentionTest, MatchesUnderEachKindOfWindow) {
+  Problem problem({2, 70, 90, 2, 1, 16}, DType::F16);
+  double tolerance = getTolerance(DType::F16);
+  for (Window window :
+       {Window{0, 0}, {68, 88}, {69, 89}, {noBound, 5}, {5, noBound}}) {
+    SCOPED_TRACE(concat(window.before, " before, ", window.after, " after"));
+    problem.attention.masks.window = window;
+    check(problem.attention, Cudnn, tolerance);
+  }
+  setLengths(problem, {90, 66});
+  check(problem.attention, Cudnn, tolerance);
+  // The last queries see only padding.
+  setLengths(problem, {90, 30});
+  check(problem.attention, CorrectedCudnn, tolerance);
+  Problem tall({.queries = 90, .keys = 70}, DType::F16);
+  tall.attention.masks.window = {5, 5};
+  check(tall.attention, TensorCores, tolerance);
+}
+
+TEST_P(AttentionTest, MatchesUnderEachShapeOfBias) {
+  Problem problem({2, 20, 37, 4, 2, 16}, DType::F16);
+  problem.attention.headsPerKey = 2;
+  std::optional<Tensor> &bias = problem.attention.masks.bias;
+  double tolerance = getTolerance(DType::F16);
+  OwnedTensor table = makeRandom(DType::F16, {2, 4, 20, 48}, 7);
+  for (int broadcast : {1, 2, 4, 7, 0}) {
+    SCOPED_TRACE(broadcast);
+    bias = table.slice(3, 0, 37);
+    for (int dim = 0; dim < 3; ++dim)
+      if (broadcast >> dim & 1)
+        bias = bias->slice(dim, 0, 1);
+    check(problem.attention, Cudnn, tolerance);
+  }
+  EXPECT_THAT(
+      runInParts(problem.attention, Cudnn, {0, 16, 37}, {1, 0}).first,
+      Pointwise(DoubleNear(tolerance), attendPlainly(problem.attention)));
+  for (int64_t key = 0; key < 37; ++key)
+    set(table, {1, 2, 3, key}, -INFINITY);
+  check(problem.attention, CorrectedCudnn, tolerance);
+  OwnedTensor unaligned = makeRandom(DType::F16, {1, 1, 20, 37}, 8);
+  bias = unaligned;
+  check(problem.attention, TensorCores, tolerance);
 }
 
 TEST_P(AttentionTest, MergesPartsOfWhichSomeSawNothing) {
@@ -327,7 +373,7 @@ TEST_P(AttentionTest, CausalQueriesMayStartAmongTheKeys) {
     for (Tensor *tensor : {&last.query, &last.output})
       *tensor = tensor->slice(1, first, 40 - first);
     ASSERT_THAT(device->attend(last, [] {}), Succeeds());
-    expectEngineFor(last, TensorCores);
+    expectEngineFor(last, Cudnn);
     EXPECT_THAT(getAll(last.output),
                 Pointwise(DoubleNear(getTolerance(DType::F16)),
                           std::vector(whole.begin() + first * 8, whole.end())));
@@ -392,7 +438,7 @@ TEST_P(AttentionTest, OffsetsPast32BitsDoNotWrap) {
   Mirrors mirrors(*backEnd);
   ASSERT_THAT(backEnd->copy(mirrors.add(dense), packed), Succeeds());
   ASSERT_THAT(attend(*backEnd, split(packed)), Succeeds());
-  expectEngine(*backEnd, TensorCores);
+  expectEngineFor(split(packed), TensorCores);
   ASSERT_THAT(backEnd->copy(packed, mirrors.add(dense)), Succeeds());
   ASSERT_THAT(mirrors.fetch(dense), Succeeds());
   EXPECT_THAT(getAll(split(dense).output),

@@ -35,9 +35,9 @@ enum class GpuEngine : uint8_t {
   Fma
 };
 
-/// Expects that `best` took all attentions since the last call, or the next
-/// engine that the variant of `device` allows.
-void expectEngine(Device &device, GpuEngine best);
+/// Expects that `best` took all parts of `attention` since the last call, or
+/// the engine that the variant of `device` has in its place.
+void expectEngine(Device &device, const Attention &attention, GpuEngine best);
 
 /// Copies of host tensors on a device.
 class Mirrors {

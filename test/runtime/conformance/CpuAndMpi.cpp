@@ -51,7 +51,7 @@ Rank runtime::openRank() {
 }
 
 /// The variant alone decides how the CPU computes.
-void runtime::expectEngine(Device &, GpuEngine) {}
+void runtime::expectEngine(Device &, const Attention &, GpuEngine) {}
 
 int main(int argc, char **argv) {
   int provided = 0;
