@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import seqpar
 import torch
 import torch.distributed as dist
 from diffusers import ContextParallelConfig
@@ -56,6 +57,7 @@ def serve(
     rank: int,
     ranks: int,
     store: str,
+    uses_seqpar: bool,
 ) -> None:
     torch.set_num_threads(2 // ranks)
     torch.set_grad_enabled(False)
@@ -67,6 +69,9 @@ def serve(
     if ranks > 1:
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
         dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=ranks)
+    if uses_seqpar:
+        seqpar.parallelize(model)
+    elif ranks > 1:
         attention_dispatch.gather_size_by_comm = lengths
         context_parallel._all_gather_anything = lengths.gather_rows
         config = ContextParallelConfig(ulysses_degree=ranks, ulysses_anything=True)
@@ -80,16 +85,23 @@ def serve(
         output = model(**arguments)
         return time.perf_counter() - start, output
 
-    output = time_forward()[1]
+    output, collectives = time_forward()[1], 0
+    if uses_seqpar:
+        collectives = sum(seqpar.stats(model)["collectives"].values())
+    elif ranks > 1:
+        group = model._parallel_config.context_parallel_config._ulysses_mesh.get_group()
+        before = group._get_sequence_number_for_group()
+        time_forward()
+        collectives = group._get_sequence_number_for_group() - before
     lengths.remembers = True
     if not all(map(torch.equal, output.values(), time_forward()[1].values())):
         raise RuntimeError("without its length gathers, diffusers gives another result")
     if rank == 0:
         save_file(
             {name: it.contiguous() for name, it in output.items()},
-            folder / f"peer{ranks}",
+            f"{store}.output",
         )
-    orders.send("ready")
+    orders.send(collectives)
     while order := orders.recv():
         runs, lengths.remembers = order
         seconds = statistics.median(time_forward()[0] for _ in range(runs))
@@ -100,7 +112,10 @@ def serve(
 class Peer:
     """Two ranks of one thread with `ulysses_anything`, or one process of two."""
 
-    def __init__(self, folder: Path, dtype: torch.dtype, ranks: int) -> None:
+    def __init__(
+        self, folder: Path, dtype: torch.dtype, ranks: int, uses_seqpar: bool = False
+    ) -> None:
+        """With `uses_seqpar`, `seqpar.parallelize` takes the place of Ulysses."""
         context = multiprocessing.get_context("spawn")
         store = f"{tempfile.mkdtemp(dir=folder)}/store"
         self.pipes, self.processes = [], []
@@ -110,15 +125,14 @@ class Peer:
             self.processes.append(
                 context.Process(
                     target=serve,
-                    args=(theirs, folder, dtype, rank, ranks, store),
+                    args=(theirs, folder, dtype, rank, ranks, store, uses_seqpar),
                     daemon=True,
                 )
             )
             self.processes[-1].start()
             theirs.close()
-        for it in self.pipes:
-            it.recv()
-        self.output = load_file(folder / f"peer{ranks}")
+        self.collectives: int = max(it.recv() for it in self.pipes)
+        self.output = load_file(f"{store}.output")
         self.peak = 0.0
         """The resident MiB of the largest process so far."""
 

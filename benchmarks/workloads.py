@@ -45,14 +45,19 @@ def load_model(folder: Path, dtype: torch.dtype) -> Any:
     return kind.from_pretrained(folder / "model", torch_dtype=dtype)
 
 
-def prepare(workload: Workload, folder: Path) -> Path:
-    """Writes "model" and "input" into `folder`, and returns the artifact."""
+def write_files(workload: Workload, folder: Path) -> None:
+    """Writes "model" and "input" into `folder`."""
     kind = diffusers.MiniMaxH3Transformer3DModel
     torch.manual_seed(0)
     config = kind.load_config(ROOT / "examples" / "minimax-h3" / "tiny")
     kind.from_config(config | workload.config).save_pretrained(folder / "f32" / "model")
     load_model(folder / "f32", workload.dtype).save_pretrained(folder / "model")
     write_input(folder, workload.rows)
+
+
+def prepare(workload: Workload, folder: Path) -> Path:
+    """Writes the files, and returns the artifact."""
+    write_files(workload, folder)
     importer = Path(sys.executable).with_name("seqpar-import")
     subprocess.run(
         [importer, folder / "model", "-o", folder / "model.mlir"], check=True

@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS
   native/Errors.cpp
   native/Module.cpp
+  native/PlainCalls.cpp
   native/Rank.cpp
   native/Tensors.cpp
   native/TransportCommunicator.cpp)

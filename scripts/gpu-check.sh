@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks and times the CUDA back end on real GPUs, in under 10 minutes, and
+# Checks and times the CUDA back end on real GPUs, in under 12 minutes, and
 # 6 more for the Hopper kernel.
 #
 #   gpu-check.sh --pack [BUILD [BUNDLE]]   after scripts/test.sh, on any machine
@@ -22,9 +22,9 @@ pack() {
       --mesh "ulysses=$ranks" -o "$bundle/h3-$ranks.so"
   done
   SEQPAR_TOOLS=$build/bin "${SEQPAR_PYTHON:-$root/build/venv/bin/python}" \
-    "$root/benchmarks/kernels.py" --ulysses=1 --keep="$bundle/real" >/dev/null
+    "$root/benchmarks/row_kernels.py" --ulysses=1 --keep="$bundle/real" >/dev/null
   "$build/bin/seqpar-compile" "$bundle/real/h3.mlir" --device cuda -o "$bundle/real/h3.so"
-  cp -r "$example/tiny" "$root"/test/cuda/check/time_*.py "${BASH_SOURCE[0]}" "$bundle"
+  cp -r "$example/tiny" "$root"/test/cuda/check/*.py "${BASH_SOURCE[0]}" "$bundle"
   echo "Packed $bundle"
 }
 
@@ -87,7 +87,7 @@ skip() { summary+=("skipped  $1: $2"); }
 calls=(tiny/calls/rows18 tiny/calls/rows20 tiny/calls/rows19)
 read -ra shape <<<"${SEQPAR_CHECK_SHAPE:-16384 16}"
 
-# The limits add up to 575 seconds, and to 360 more for the Hopper kernel.
+# The limits add up to 695 seconds, and to 360 more for the Hopper kernel.
 stage conformance 120 env SEQPAR_RANKS="$gpus" ./cuda-conformance --gtest_brief=1 \
   --gtest_filter="${SEQPAR_CHECK_FILTER:-*}-*Hopper*"
 stage minimax-h3 30 env SEQPAR_RANKS=$ranks ./run-artifact "h3-$ranks.so" tiny "${calls[@]}"
@@ -122,6 +122,13 @@ if python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/de
   fi
 else
   skip "speed of PyTorch, and $real" "python3 has no PyTorch that sees a GPU"
+fi
+
+if python3 -c 'import sys, seqpar, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
+  stage seqpar.parallelize 120 python3 -m torch.distributed.run --nproc-per-node="$gpus" \
+    --master-addr=127.0.0.1 check_parallelize.py cuda "${shape[@]}"
+else
+  skip seqpar.parallelize "python3 has no seqpar, or no PyTorch that sees a GPU"
 fi
 
 # Last, and in processes of its own, since it has never run: it may hang.

@@ -1,8 +1,8 @@
 //===- Module.cpp - The module seqpar._native -----------------------------===//
 
+#include "PlainCalls.h"
 #include "Rank.h"
 #include "Tensors.h"
-#include "core/program/PlainCalls.h"
 
 #include <bit>
 #include <nanobind/stl/filesystem.h>
@@ -21,11 +21,6 @@ using Reason = std::optional<std::string>;
 
 static Status toStatus(const Reason &reason) {
   return reason ? failure(*reason) : success();
-}
-
-static std::map<std::string, int64_t> countCollectives(const Traffic &traffic) {
-  auto counts = traffic.getCollectives();
-  return {counts.begin(), counts.end()};
 }
 
 /// Runs `body` in a forward of its own.
@@ -104,11 +99,6 @@ struct BoundContext {
   Rank &rank;
   Unlocked<Context> context;
 };
-
-struct BoundPlainCalls {
-  Rank &rank;
-  PlainCalls calls;
-};
 } // namespace
 
 static nb::list call(BoundContext &bound, const std::vector<View> &arguments,
@@ -152,66 +142,6 @@ static void definePrograms(nb::module_ &module) {
       .def("call", call)
       .def_prop_ro("collectives", [](const BoundContext &bound) {
         return countCollectives(bound.context->getTraffic());
-      });
-}
-
-static void createAttention(Attention *attention, const Shards &plan, int place,
-                            const std::vector<View> &operands, float scale,
-                            bool isCausal, const std::optional<View> &documents,
-                            const std::optional<View> &keyMask, int64_t before,
-                            int64_t after, const std::optional<View> &bias,
-                            const std::optional<View> &blockMask,
-                            int64_t blockSize) {
-  Attention own{toTensor(operands.at(0)),
-                toTensor(operands.at(1)),
-                toTensor(operands.at(2)),
-                toTensor(operands.at(3)),
-                scale,
-                {isCausal}};
-  if (documents)
-    own.masks.documents = toTensor(*documents);
-  if (keyMask)
-    own.masks.keys = toTensor(*keyMask);
-  own.masks.window = makeWindow(before, after);
-  if (bias)
-    own.masks.bias = toTensor(*bias);
-  if (blockMask)
-    own.masks.blocks = toTensor(*blockMask);
-  own.masks.blockSize = blockSize;
-  raiseIfFailed(checkOperands(plan, own, place));
-  new (attention) Attention(std::move(own));
-}
-
-static void definePlainCalls(nb::module_ &module) {
-  nb::class_<Shards>(module, "Plan").def_ro("rows", &Shards::queries);
-  nb::class_<Attention>(module, "Attention")
-      .def("__init__", createAttention)
-      .def_prop_ro("signature", describeShared);
-  nb::class_<BoundPlainCalls>(module, "PlainCalls")
-      .def(
-          "__init__",
-          [](BoundPlainCalls *bound, Rank &rank, int ring, int ulysses,
-             double timeout) {
-            new (bound) BoundPlainCalls{rank, rank.call([&] {
-                                          return PlainCalls::create(
-                                              rank.getInstance(), ring, ulysses,
-                                              Seconds(timeout));
-                                        })};
-          },
-          nb::keep_alive<1, 2>())
-      .def("plan",
-           [](BoundPlainCalls &bound, int64_t queries, int64_t keys,
-              const std::map<std::string, int64_t> &agreed) {
-             return bound.rank.call(
-                 [&] { return bound.calls.plan({queries, keys, agreed}); });
-           })
-      .def(
-          "attend",
-          [](BoundPlainCalls &bound, const Shards &plan, const Attention &own) {
-            bound.rank.call([&] { return bound.calls.attend(plan, own); });
-          })
-      .def("finish", [](BoundPlainCalls &bound, int64_t signature) {
-        bound.rank.call([&] { return bound.calls.finish(signature); });
       });
 }
 

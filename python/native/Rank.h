@@ -46,6 +46,12 @@ private:
   Unlocked<runtime::Engine> engine;
 };
 
+inline std::map<std::string, int64_t>
+countCollectives(const runtime::Traffic &traffic) {
+  auto counts = traffic.getCollectives();
+  return {counts.begin(), counts.end()};
+}
+
 } // namespace seqpar::python
 
 #endif // SEQPAR_PYTHON_NATIVE_RANK_H

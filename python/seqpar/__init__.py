@@ -7,8 +7,10 @@ from seqpar._errors import Error, UnsupportedError
 
 if TYPE_CHECKING:
     from seqpar._attention import Mesh, Plan
-    from seqpar._compiled import CompiledModule, compile, release, stats
+    from seqpar._compiled import CompiledModule, compile
     from seqpar._importer.module import import_model
+    from seqpar._models import release, stats
+    from seqpar._parallel.api import get_plan, parallelize
 else:
     # The tools start through this package, and must not need or wait for PyTorch.
     _HOMES = {
@@ -16,9 +18,11 @@ else:
         "Mesh": "_attention",
         "Plan": "_attention",
         "compile": "_compiled",
+        "get_plan": "_parallel.api",
         "import_model": "_importer.module",
-        "release": "_compiled",
-        "stats": "_compiled",
+        "parallelize": "_parallel.api",
+        "release": "_models",
+        "stats": "_models",
     }
 
     def __getattr__(name: str) -> object:
@@ -37,7 +41,9 @@ __all__ = [
     "Plan",
     "UnsupportedError",
     "compile",
+    "get_plan",
     "import_model",
+    "parallelize",
     "release",
     "stats",
 ]

@@ -1,18 +1,27 @@
 """Parallel attention as a plain call, for models that keep their own kernels."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from operator import index
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import torch
 
-from seqpar import _native
 from seqpar._device import find_device
 from seqpar._errors import Error, describe_error
-from seqpar._instances import Generation
+from seqpar._link import Link
+from seqpar._ops import attention as attention_ops
+from seqpar._ops import plan as plan_ops
+from seqpar._ops.exchange import stack_ranks
 from seqpar._users import User, choose_degrees
 
+REDUCTIONS: dict[str, Callable[..., torch.Tensor]] = {
+    "sum": torch.sum,
+    "mean": torch.mean,
+    "max": torch.amax,
+    "min": torch.amin,
+}
 FLOATS = (torch.float32, torch.bfloat16, torch.float16)
 
 Window = tuple[int | None, int | None]
@@ -25,13 +34,11 @@ def to_word(value: int) -> int:
 
 
 def check_operands(
-    operands: tuple[torch.Tensor, ...],
+    operands: list[torch.Tensor],
     layout: str,
     documents: torch.Tensor | None,
     key_mask: torch.Tensor | None,
 ) -> None:
-    if torch.is_grad_enabled() and any(it.requires_grad for it in operands):
-        raise Error("seqpar has no backward pass; call this under torch.no_grad()")
     if layout not in ("bshd", "sbhd", "bhsd"):
         raise Error(f"the layout is '{layout}', not bshd, sbhd or bhsd")
     dtype = operands[0].dtype
@@ -48,8 +55,6 @@ def check_tables(
 ) -> None:
     if bias is not None and bias.dtype not in (torch.bool, *FLOATS):
         raise Error("the bias must be of bool, f32, bf16 or f16")
-    if bias is not None and torch.is_grad_enabled() and bias.requires_grad:
-        raise Error("seqpar has no backward pass; call this under torch.no_grad()")
     if block_mask is not None and block_mask.dtype != torch.bool:
         raise Error("the block mask must be of bool")
     if (block_mask is None) != (block_size is None):
@@ -71,40 +76,55 @@ def read_window(window: Window | None) -> tuple[int, int]:
     return before, after
 
 
+def check_storage(*tensors: torch.Tensor | None) -> None:
+    """PyTorch would give such tensors to the op's shape function, or to nothing."""
+    if any(it is not None and it.is_meta for it in tensors):
+        raise Error("a tensor is on the meta device")
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def list_names(*names: str) -> str:
+    return json.dumps(names)
+
+
 class Plan:
     """Every rank's rows, for as long as the `with` block of `Mesh.plan` lasts."""
 
-    def __init__(
-        self, mesh: "Mesh", generation: Generation, shards: _native.Plan
-    ) -> None:
-        self._mesh, self._generation, self._shards = mesh, generation, shards
-        self._number = generation.board.step.calls
-        self._has_ended = False
-        self.rows: tuple[int, ...] = tuple(shards.rows)
-        self.offset: int = sum(self.rows[: mesh._user.ranks.rank])
+    def __init__(self, link: Link, table: torch.Tensor) -> None:
+        self._link, self._table = link, table
+
+    @property
+    def rows(self) -> tuple[int, ...]:
+        return tuple(plan_ops.read_table(self._table)[1])
+
+    @property
+    def offset(self) -> int:
         """The global position of this rank's first row."""
+        return sum(self.rows[: self._link.rank])
 
-    def _take_step(self, what: str, body: Callable[[_native.PlainCalls], None]) -> None:
-        user, device, generation = (
-            self._mesh._user,
-            self._mesh._device,
-            self._generation,
-        )
+    def _refusing(self) -> AbstractContextManager[None]:
+        if torch.compiler.is_compiling():
+            return nullcontext()
+        self._link.require_open(int(self._table[0]))
+        return self._link.user.refusing("attention")
 
-        def run() -> None:
-            generation.open(device, user.timeout, user.attention)
-            body(generation.find(self._mesh, device))
-
-        with user.ranks.turn:
-            user.require_usable()
-            if generation.failure is not None:
-                raise Error(f"the plan has ended with a failure: {generation.failure}")
-            what = f"{what} (plan {self._number})"
-            user.take_step(generation, what, "attention", run, self._number)
-
-    def _finish(self) -> None:
-        board = self._generation.board
-        self._take_step("the end of a plan", lambda it: it.finish(board.step.digest))
+    def all_reduce(
+        self,
+        value: torch.Tensor | float,
+        op: Literal["sum", "mean", "max", "min"] = "sum",
+    ) -> torch.Tensor:
+        """Combines the `value` of all ranks, and gives each the same bits."""
+        with self._refusing():
+            if op not in REDUCTIONS:
+                raise Error(f"the reduction is {op!r}, not sum, mean, max or min")
+            if not isinstance(value, torch.Tensor):
+                place = self._link.device.place
+                value = torch.tensor(value, dtype=torch.float64, device=place)
+            check_storage(value)
+        values = stack_ranks(self._link, value, "all_reduce")
+        if op == "mean" and not values.is_floating_point():
+            values = values.double()
+        return REDUCTIONS[op](values, 0)
 
     def parallel_attention(
         self,
@@ -123,31 +143,16 @@ class Plan:
         scale: float | None = None,
     ) -> torch.Tensor:
         """Returns this rank's rows of attention over all ranks' rows."""
-        if self._has_ended:
-            raise Error("the plan has ended with its 'with' block")
-        user, device = self._mesh._user, self._mesh._device
-        with user.refusing("attention"):
-            operands = (query, key, value)
+        with self._refusing():
+            operands = attention_ops.follow_autocast(query, key, value)
             check_operands(operands, layout, documents, key_mask)
             check_tables(bias, block_mask, block_size)
-            output = query.new_empty((*query.shape[:3], value.shape[3]))
-            order = [layout.index(it) for it in "bshd"]
-            attention = _native.Attention(
-                self._shards,
-                user.ranks.rank,
-                [device.view(it.permute(order)) for it in (*operands, output)],
-                max(query.shape[3], 1) ** -0.5 if scale is None else scale,
-                causal,
-                None if documents is None else device.view(documents),
-                None if key_mask is None else device.view(key_mask),
-                *read_window(window),
-                None if bias is None else device.view(bias),
-                None if block_mask is None else device.view(block_mask),
-                to_word(block_size or 0),
-            )
-        self._take_step(
-            f"an attention in {attention.signature}",
-            lambda calls: calls.attend(self._shards, attention),
+            check_storage(*operands, documents, key_mask, bias, block_mask)
+            settings = (layout, None if scale is None else float(scale), bool(causal))
+            masks = (documents, key_mask, *read_window(window), bias, block_mask)
+            block_size = to_word(block_size or 0)
+        output: torch.Tensor = attention_ops.attention(
+            *operands, self._table, self._link.number, *settings, *masks, block_size
         )
         return output
 
@@ -168,20 +173,12 @@ class Mesh:
         timeout: float = 600,
         attention: str = "auto",
     ) -> None:
-        self._user = user = User(group, timeout, attention)
+        user = User(group, timeout, attention)
         with user.refusing("first call"):
-            self._degrees = choose_degrees(ring, ulysses, user.ranks.size)
-            self._device = find_device(device)
-        user.meet(self._device, self._load)
-
-    def _load(
-        self, generation: Generation, instance: _native.Instance
-    ) -> _native.PlainCalls:
-        if not (calls := generation.find(self, self._device)):
-            calls = _native.PlainCalls(instance, *self._degrees, self._user.timeout)
-            generation.loaded[self] = (self._device, calls)
-            self._user.agree_on_label(instance, "mesh")
-        return cast(_native.PlainCalls, calls)
+            degrees = choose_degrees(ring, ulysses, user.ranks.size)
+            found = find_device(device)
+        self._link = Link(user, *degrees, "mesh")
+        self._link.meet(found, lambda *_: None)
 
     @contextmanager
     def plan(
@@ -196,32 +193,24 @@ class Mesh:
         differs, all ranks raise the same error and can go on. On a GPU, the end of
         the block waits for its attentions, and raises their errors.
         """
-
-        def begin(generation: Generation, instance: _native.Instance) -> Plan:
-            calls = self._load(generation, instance)
-            if failure:
-                instance.meet("", "", failure, self._user.timeout)
-            return Plan(self, generation, calls.plan(queries, keys, agreed))
-
-        failure = None
+        link, agree = self._link, agree or {}
+        key_rows = rows if key_rows is None else key_rows
+        if torch.compiler.is_compiling():
+            names, values = list_names(*agree), list(agree.values())
+            yield Plan(link, plan_ops.plan(link.number, rows, key_rows, names, values))
+            return
         try:
-            queries = to_word(rows)
-            keys = queries if key_rows is None else to_word(key_rows)
-            agreed = {str(name): to_word(it) for name, it in (agree or {}).items()}
+            agreed = {str(name): to_word(it) for name, it in agree.items()}
+            rows, key_rows = to_word(rows), to_word(key_rows)
         except Exception as error:
-            failure = describe_error(error)
-        plan = self._user.meet(self._device, begin)
-        board, is_on_gpu = plan._generation.board, self._device.gpu is not None
-        board.gpu_plans += is_on_gpu
+            link.refuse(link.device, error)
+        table = plan_ops.run_plan(link, rows, key_rows, agreed, opens_block=True)
+        block, failure = int(table[0]), None
         try:
-            yield plan
-            if is_on_gpu and plan._generation.failure is None:
-                plan._finish()
+            yield Plan(link, table)
+            link.finish_block(block)
         except BaseException as error:
             failure = describe_error(error)
             raise
         finally:
-            plan._has_ended = True
-            with self._user.ranks.turn:
-                board.gpu_plans -= is_on_gpu
-                board.leave(plan._number, failure)
+            link.close_block(block, failure)

@@ -76,33 +76,3 @@ def compile(
         refuse_hooks(model)
         options = Options(*choose_degrees(ring, ulysses, user.ranks.size), sequence)
     return CompiledModule(Dispatcher(model, options, user))
-
-
-def get_dispatcher(model: torch.nn.Module) -> Dispatcher:
-    if not isinstance(model, CompiledModule):
-        raise Error(
-            f"expected what seqpar.compile returns, and got a {type(model).__name__}"
-        )
-    return model._dispatcher
-
-
-def stats(model: torch.nn.Module) -> dict[str, Any]:
-    """Returns what a compiled `model` has done on this rank.
-
-    That is the "collectives" of its last call, the number of "compilations" so far,
-    and their "remarks".
-    """
-    dispatcher = get_dispatcher(model)
-    return {
-        "collectives": dict(dispatcher.collectives),
-        "compilations": dispatcher.compilations,
-        "remarks": list(dispatcher.remarks),
-    }
-
-
-def release(model: torch.nn.Module) -> None:
-    """Frees the programs and the memory of a compiled `model`.
-
-    All ranks call this together. A later call of the model compiles again.
-    """
-    get_dispatcher(model).release()

@@ -6,7 +6,6 @@ import zlib
 from collections import deque
 from contextlib import suppress
 from functools import partial
-from itertools import zip_longest
 from typing import Any, NoReturn
 
 import torch
@@ -16,20 +15,10 @@ from seqpar._device import CPU, Device, find_device
 from seqpar._errors import Error, describe_error
 from seqpar._instances import Generation
 from seqpar._state import refuse_hooks
-from seqpar._users import User, name_call
+from seqpar._users import User, require_same
 from seqpar._variant import Binding, Call, Options, Variant
 
 MAX_VARIANTS = 8
-
-
-def require_same(descriptions: list[str]) -> None:
-    for lines in zip_longest(*(it.splitlines() for it in descriptions)):
-        if len(set(lines)) > 1:
-            holders = (
-                f"{it or 'it is missing'} on rank {rank}"
-                for rank, it in enumerate(lines)
-            )
-            raise Error(f"the ranks disagree on an argument: {'; '.join(holders)}")
 
 
 def choose_error(own: Exception | None, verdict: Error) -> Exception:
@@ -182,23 +171,6 @@ class Dispatcher:
         return fresh
 
     def release(self) -> None:
-        user, ranks, device = self.user, self.user.ranks, self.guess_device()
-
-        def free(generation: Generation) -> None:
-            instance = generation.open(device, user.timeout)
-            instance.meet("released", self.name, None, user.timeout)
-            for variant in self.variants:
-                generation.loaded.pop(variant, None)
-            generation.close_if_unused(device, user.timeout)
-
-        with ranks.turn:
-            now = ranks.generation
-            try:
-                if now and device in now.instances and not user.get_failure():
-                    user.take_step(now, name_call(device), "call", partial(free, now))
-            except Error:
-                # A rank that had failed before has nothing left to free.
-                if not (now and now.board.notice):
-                    raise
-                user.failure = None
+        with self.user.ranks.turn:
+            self.user.release(self.guess_device(), self.name, self.variants)
             self.variants.clear()

@@ -45,24 +45,20 @@ class Context:
     @property
     def collectives(self) -> dict[str, int]: ...
 
-class Plan:
-    @property
-    def rows(self) -> list[int]: ...
+MAX_PLAN_WORDS: int
 
 class Attention:
     def __init__(
         self,
-        plan: Plan,
+        queries: Sequence[int],
+        keys: Sequence[int],
         place: int,
         operands: Sequence[View],
         scale: float,
         is_causal: bool,
-        documents: View | None,
-        key_mask: View | None,
+        masks: Sequence[View | None],
         before: int,
         after: int,
-        bias: View | None,
-        block_mask: View | None,
         block_size: int,
         /,
     ) -> None: ...
@@ -73,6 +69,12 @@ class PlainCalls:
     def __init__(
         self, instance: Instance, ring: int, ulysses: int, timeout: float, /
     ) -> None: ...
-    def plan(self, queries: int, keys: int, agreed: dict[str, int], /) -> Plan: ...
-    def attend(self, plan: Plan, attention: Attention, /) -> None: ...
+    def plan(
+        self, queries: int, keys: int, agreed: dict[str, int], /
+    ) -> tuple[list[int], list[int]]: ...
+    def meet(self, model: str, words: Sequence[int], /) -> list[list[int]]: ...
+    def attend(self, attention: Attention, /) -> dict[str, int]: ...
+    def exchange(
+        self, sends: Sequence[Sequence[View]], receives: Sequence[Sequence[View]], /
+    ) -> None: ...
     def finish(self, signature: int, /) -> None: ...

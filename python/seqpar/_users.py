@@ -3,9 +3,9 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, zip_longest
 from typing import Any, NoReturn, TypeVar
 
 import torch.distributed as dist
@@ -107,6 +107,16 @@ def choose_degrees(ring: int, ulysses: int | None, ranks: int) -> tuple[int, int
             f"ring {ring} x Ulysses {ulysses} must be the number of ranks, {ranks}"
         )
     return ring, ulysses
+
+
+def require_same(descriptions: list[str]) -> None:
+    for lines in zip_longest(*(it.splitlines() for it in descriptions)):
+        if len(set(lines)) > 1:
+            holders = (
+                f"{it or 'it is missing'} on rank {rank}"
+                for rank, it in enumerate(lines)
+            )
+            raise Error(f"the ranks disagree on an argument: {'; '.join(holders)}")
 
 
 def name_call(device: Device) -> str:
@@ -247,3 +257,25 @@ class User:
                         raise
                     # Another user had failed, and this rank had not heard of it.
                     self.failure = None
+
+    def release(self, device: Device, name: str, keys: Iterable[object]) -> None:
+        """All ranks call this together, and free what `keys` have loaded."""
+
+        def free() -> None:
+            assert now
+            instance = now.open(device, self.timeout)
+            instance.meet("released", name, None, self.timeout)
+            for key in keys:
+                now.loaded.pop(key, None)
+            now.close_if_unused(device, self.timeout)
+
+        with self.ranks.turn:
+            now = self.ranks.generation
+            try:
+                if now and device in now.instances and not self.get_failure():
+                    self.take_step(now, name_call(device), "call", free)
+            except Error:
+                # A rank that had failed before has nothing left to free.
+                if not (now and now.board.notice):
+                    raise
+                self.failure = None

@@ -190,7 +190,8 @@ def test_without_the_back_end_or_the_toolkit_there_is_one_line(build, tmp_path):
 
 
 def run_attention(build, problems, *options, masks=(), ring=1, **settings):
-    module = Module(dtype="f16", masks=masks, window=(2, 1))
+    window = (2, 1) if "window" in masks else (None, None)
+    module = Module(dtype="f16", masks=masks, window=window)
     mesh = {"ring": ring, "ulysses": 1}
     program = build(module.write(), **mesh)
     inputs = [module.shard(mesh, [it]) for it in problems]

@@ -10,6 +10,8 @@ import harness
 import pytest
 from support import SCRIPTS
 
+EXAMPLES = harness.ROOT / "examples" / "pytorch"
+
 
 def start(ranks, *command, environment=os.environ):
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -17,7 +19,7 @@ def start(ranks, *command, environment=os.environ):
     variables = {
         "GLOO_SOCKET_IFNAME": "lo",
         "HF_HUB_OFFLINE": "1",
-        "PYTHONPATH": str(Path(harness.__file__).parent),
+        "PYTHONPATH": f"{Path(harness.__file__).parent}:{EXAMPLES}",
     }
     result = harness.execute(
         SCRIPTS / "torchrun",
@@ -85,6 +87,32 @@ def test_examples_of_the_manual(tmp_path):
     (script := tmp_path / "example.py").write_text("".join(blocks))
     printed = start(2, script).stdout
     assert printed.count("torch.Size([1, 19, 64])") == printed.count("[9, 10]") == 2
+
+
+def test_example_of_the_manual_of_parallelize(tmp_path):
+    script = tmp_path / "example.py"
+    script.write_text(*harness.find_blocks("docs/parallelize.md", "python"))
+    assert start(2, script).stdout.count("'lengths': 1,") == 2
+
+
+def test_pipelines_give_one_devices_pixels_with_each_feature(tmp_path):
+    start(2, Path(__file__).with_name("on_pipelines.py"), tmp_path)
+
+
+def test_example_of_a_pipeline():
+    printed = start(3, EXAMPLES / "pipeline.py").stdout
+    assert "'lengths': 1, 'all_to_all': 4" in printed
+
+
+def test_example_of_training_follows_one_devices_losses():
+    lines = start(3, EXAMPLES / "train_lora.py").stdout.splitlines()
+    losses = [float(it.split()[1]) for it in lines[-20:]]
+    assert sum(losses[-5:]) < 0.9 * sum(losses[:5])
+
+
+def test_gpu_check_of_parallelize_passes_on_the_cpu():
+    script = harness.ROOT / "test/cuda/check/check_parallelize.py"
+    assert "times as fast as one device" in start(2, script, "cpu", 64, 2).stdout
 
 
 @pytest.mark.skipif(not harness.HAS_CUDA, reason="seqpar was built without CUDA")

@@ -21,8 +21,9 @@ Result<PlainCalls> PlainCalls::create(Instance &instance, int ring, int ulysses,
   Forward forward(instance, {"loaded", model}, {timeout});
   SEQPAR_TRY(forward.run([&] {
     SEQPAR_TRY(forward.meet({}, forward.checkSize(mesh)).status());
-    return forward.addUser(mesh, std::array{ringAxis, ulyssesAxis},
-                           countPlanWords(fixedItems + maxAgreed));
+    return forward.addUser(
+        mesh, std::array{ringAxis, ulyssesAxis},
+        std::max(countPlanWords(fixedItems + maxAgreed), maxWords));
   }));
   return PlainCalls(instance, instance.getGroups(mesh), {"called", model},
                     timeout);
@@ -66,6 +67,24 @@ Result<Shards> PlainCalls::plan(const Request &request) {
   return plan;
 }
 
+Result<std::vector<std::vector<int64_t>>>
+PlainCalls::meet(const std::string &model, std::span<const int64_t> words) {
+  if (words.size() > maxWords)
+    return failure("a plan has at most ", maxWords, " words");
+  Forward forward(*instance, *groups, {subject.action, model}, {timeout});
+  std::vector<std::vector<int64_t>> ofRanks;
+  SEQPAR_TRY(forward.run([&] {
+    forward.resetMemory();
+    SEQPAR_LET(gathered, forward.meet(words));
+    for (int64_t place = 0; place < forward.getWorld().size(); ++place) {
+      std::span<const int64_t> theirs = gathered.getWords(place);
+      ofRanks.emplace_back(theirs.begin(), theirs.end());
+    }
+    return success();
+  }));
+  return ofRanks;
+}
+
 std::string runtime::describeShared(const Attention &own) {
   auto get = [](const Tensor &tensor, int dim) { return tensor.sizes[dim]; };
   const Masks &masks = own.masks;
@@ -84,11 +103,20 @@ std::string runtime::describeShared(const Attention &own) {
       masks.blocks ? concat(", block mask by ", masks.blockSize) : "");
 }
 
-Status PlainCalls::attend(const Shards &plan, const Attention &own) {
+Result<Traffic> PlainCalls::attend(const Shards &plan, const Attention &own) {
   Forward forward = open();
-  return forward.run([&] {
+  SEQPAR_TRY(forward.run([&] {
     forward.getDevice().setSite("parallel_attention");
     return attendInParallel(forward, plan, own);
+  }));
+  return forward.getTraffic();
+}
+
+Status PlainCalls::exchange(const Bundles &sends, const Bundles &receives) {
+  Forward forward = open();
+  return forward.run([&] {
+    forward.getDevice().setSite("an exchange");
+    return trade(forward, forward.getWorld(), sends, receives);
   });
 }
 

@@ -3,6 +3,7 @@
 #ifndef SEQPAR_RUNTIME_CORE_PROGRAM_PLAINCALLS_H
 #define SEQPAR_RUNTIME_CORE_PROGRAM_PLAINCALLS_H
 
+#include "core/collectives/Messages.h"
 #include "core/collectives/ParallelAttention.h"
 
 namespace seqpar::runtime {
@@ -26,8 +27,17 @@ public:
   /// One collective.
   Result<Shards> plan(const Request &request);
 
+  /// One collective in place of a plan, for a caller who judges the `words` of
+  /// each rank. It fails on all if they name different models.
+  Result<std::vector<std::vector<int64_t>>>
+  meet(const std::string &model, std::span<const int64_t> words);
+  static constexpr size_t maxWords = 127;
+
   /// `own` must have passed `checkOperands`.
-  Status attend(const Shards &plan, const Attention &own);
+  Result<Traffic> attend(const Shards &plan, const Attention &own);
+
+  /// As `trade`, with a bundle for each rank. The host does not wait.
+  Status exchange(const Bundles &sends, const Bundles &receives);
 
   /// On a device that works behind the host, waits for it, and fails on all
   /// ranks if any had a fault or another `signature`. That stands for the

@@ -1,0 +1,1 @@
+"""The `torch.library` ops in the namespace `seqpar`."""

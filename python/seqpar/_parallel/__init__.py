@@ -1,0 +1,1 @@
+"""`seqpar.parallelize`: our plan and exchanges inside a model that PyTorch runs."""

@@ -1,0 +1,236 @@
+"""A parallelized model: the beginning and the end of each forward."""
+
+import sys
+import threading
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, count
+from typing import Any, NoReturn
+
+import torch
+from torch.utils._pytree import tree_map_only
+
+from seqpar import _native
+from seqpar._device import find_device
+from seqpar._errors import Error, describe_error
+from seqpar._link import Link, is_in_backward
+from seqpar._ops.exchange import WHOLE, exchange
+from seqpar._parallel.agreement import Agreement, Arguments, Weights
+from seqpar._parallel.forward import RUNNING, Forward, Records
+from seqpar._parallel.library import Library
+from seqpar._parallel.modes import ParallelAttention, WholeMeans
+from seqpar._parallel.sites import NO_COPY, Sites
+from seqpar._parallel.tracker import list_tensors
+
+# Kinds of arguments whose records are kept.
+MOST_KINDS = 64
+COLLECTIVES = ("lengths", "all_to_all", "all_gather", "all_reduce", "shift")
+
+
+class ShareGradient(torch.autograd.Function):
+    """Gives a whole argument one device's gradient, of which each rank has a part."""
+
+    @staticmethod
+    def forward(ctx: Any, tensor: torch.Tensor, link: Link) -> torch.Tensor:
+        ctx.link = link
+        return tensor.view_as(tensor)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        link = ctx.link
+        flat = gradient.to(link.device.place).reshape(1, 1, 1, -1) / link.size
+        rows = [1, *[0] * (link.size - 1)]
+        [total] = exchange([flat], link.number, rows, [1], WHOLE, WHOLE, "all_reduce")
+        return total.view_as(gradient).to(gradient.device), None
+
+
+@dataclass
+class Call:
+    """A forward that has begun."""
+
+    scope: ExitStack
+    block: int = 0
+    kind: object = None
+    forward: Forward | None = None
+
+
+class ParallelModel:
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        link: Link,
+        attention: Callable[..., torch.Tensor] | str | None,
+        checks_inputs: bool,
+    ) -> None:
+        self.link, self.attention = link, attention
+        self.checks_inputs, self.weights = checks_inputs, Weights(model)
+        self.sites = Sites(model)
+        self.library = Library()
+        self.names: list[str] = []
+        self.records: dict[object, Records] = {}
+        """By the kind of arguments."""
+        self.complete_kinds: set[object] = set()
+        self.turn = threading.RLock()
+        self.calls: dict[int, list[Call]] = defaultdict(list)
+        """By thread. Checkpointing may run a forward within a backward pass."""
+        self.backward_scope = ExitStack()
+        self.collectives: dict[str, int] = {}
+        self.remarks: dict[str, None] = {}
+
+    def __reduce__(self) -> NoReturn:
+        raise Error(NO_COPY)
+
+    @contextmanager
+    def attaching(self, root: torch.nn.Module, names: list[str]) -> Iterator[None]:
+        """A call of `root` is a forward. Hooks that are added here run within it."""
+        self.names = names
+        self.sites.hook(root, before=torch.compiler.disable(self.begin))
+        yield
+        self.sites.hook(root, after=torch.compiler.disable(self.end), always=True)
+
+    def remark_whole(self, reason: str) -> None:
+        text = f"every rank computes all of the model, since {reason}"
+        if text not in self.remarks and self.link.rank == 0 and self.link.size > 1:
+            self.remarks[text] = None
+            warnings.warn(f"seqpar: {text}", stacklevel=1)
+        self.remarks[text] = None
+
+    def make_plan(self, named: dict[str, Any]) -> tuple[Arguments, int]:
+        """Returns the key of the block too."""
+        link, device = self.link, self.link.device
+        try:
+            if self.library.prepare():
+                self.records.clear()
+                self.complete_kinds.clear()
+            arguments = Arguments(named)
+            device = find_device(arguments.find_device())
+            checks = self.checks_inputs and link.size > 1
+            has_weights = checks and self.library.has_weights_in_memory()
+            agreement = Agreement(
+                arguments,
+                f"ring is {link.ring}\ncheck_inputs is {checks}\n"
+                f"attention is on our engines: {isinstance(self.attention, str)}\n"
+                f"gradients are enabled: {torch.is_grad_enabled()}",
+                checks,
+                self.weights if has_weights else None,
+            )
+        except Exception as error:
+            link.refuse(device, error)
+
+        def meet(instance: _native.Instance, calls: _native.PlainCalls) -> int:
+            of_ranks = calls.meet(link.user.label or "", agreement.words)
+            agreement.judge(of_ranks, instance, link.user.timeout)
+            return link.open_block()
+
+        block = link.meet(device, meet)
+        link.collectives.clear()
+        link.collectives["lengths"] = 1
+        return arguments, block
+
+    def enter_forward(self, call: Call) -> None:
+        forward = call.forward = Forward(self.link, self.attention, self.remarks)
+        forward.records = self.records.get(call.kind, {})
+        call.scope.enter_context(self.sites.running(forward))
+        call.scope.enter_context(RUNNING.scope(forward, self.sites.root))
+        if self.library.has_step_cache():
+            call.scope.enter_context(WholeMeans())
+        if self.library.needs_tracking and call.kind not in self.complete_kinds:
+            call.scope.enter_context(self.sites.tracking(forward))
+        elif self.sites.calls_pytorch:
+            call.scope.enter_context(ParallelAttention())
+
+    def abandon(self) -> None:
+        """Ends what an interruption has left open, since no hook hears of one."""
+        interruption = KeyboardInterrupt()
+        while calls := self.calls[threading.get_ident()]:
+            calls.pop().scope.__exit__(KeyboardInterrupt, interruption, None)
+        with self.turn:
+            self.backward_scope.close()
+
+    def begin(
+        self, module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Any, Any] | None:
+        if not is_in_backward():
+            self.abandon()
+        call, link = Call(ExitStack()), self.link
+        self.calls[threading.get_ident()].append(call)
+        call.scope.enter_context(self.turn)
+        names = chain(self.names, (f"argument {it}" for it in count(len(self.names))))
+        named = dict(zip(names, args, strict=False)) | kwargs
+        arguments, call.block = self.make_plan(named)
+        call.kind = arguments.kind
+        call.scope.push(
+            lambda _, error, __: link.close_block(
+                call.block, error and describe_error(error)
+            )
+        )
+        if obstacle := self.library.find_obstacle(named):
+            self.remark_whole(obstacle)
+            return None
+        self.enter_forward(call)
+        if not torch.is_grad_enabled() or not arguments.need_gradients():
+            return None
+        share: Any = ShareGradient.apply
+        return tree_map_only(  # type: ignore[no-any-return]
+            torch.Tensor,
+            lambda it: share(it, link) if it.requires_grad else it,
+            (args, kwargs),
+        )
+
+    def finish_forward(self, call: Call, forward: Forward, output: Any) -> Any:
+        output = self.library.finish(forward, output)
+        if forward.tracker:
+            if forward.tracker.list_origins(output):
+                raise Error(
+                    "a result of the model is still split; its plan lacks a gather"
+                )
+            if len(self.records) >= MOST_KINDS:
+                self.records.clear()
+                self.complete_kinds.clear()
+            self.records[call.kind] = forward.records
+            self.complete_kinds.add(call.kind)
+        if forward.lacks_records:
+            self.complete_kinds.discard(call.kind)
+        if not forward.streams and self.library.needs_tracking:
+            self.remark_whole("its plan has split nothing")
+        for tensor in list_tensors(output) if torch.is_grad_enabled() else ():
+            if tensor.grad_fn:
+                tensor.register_hook(partial(self.begin_backward, forward))
+        return output
+
+    def end(self, module: torch.nn.Module, args: Any, output: Any) -> Any:
+        if not (calls := self.calls[threading.get_ident()]):
+            return None
+        call = calls.pop()
+        if output is None and sys.exception():
+            call.scope.__exit__(*sys.exc_info())
+            return None
+        with call.scope:
+            if call.forward:
+                output = self.finish_forward(call, call.forward, output)
+            self.link.finish_block(call.block)
+            self.collectives = {it: self.link.collectives[it] for it in COLLECTIVES}
+        return output
+
+    def begin_backward(self, forward: Forward, _: torch.Tensor) -> None:
+        """Checkpointing runs parts of `forward` again, and they need its lengths."""
+        if self.sites.forward is forward:
+            return
+        self.backward_scope.close()
+        self.backward_scope.enter_context(self.sites.running(forward))
+        if forward.was_tracked:
+            # Compiled blocks would save other tensors than they did then.
+            self.backward_scope.enter_context(torch.compiler.set_stance("force_eager"))
+        torch.autograd.Variable._execution_engine.queue_callback(
+            self.backward_scope.close
+        )
+
+    def release(self) -> None:
+        """All ranks call this together."""
+        self.abandon()
+        self.sites.undo.close()
+        self.link.user.release(self.link.device, self.link.name, [self.link])

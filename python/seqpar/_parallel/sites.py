@@ -1,0 +1,152 @@
+"""The hooks that tell an attention or a gather in which module it is."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, NoReturn
+
+import torch
+
+from seqpar._errors import Error
+from seqpar._parallel.forward import RUNNING, Forward, Records, Site
+from seqpar._parallel.modes import ParallelAttention
+from seqpar._parallel.tracker import Tracker
+
+NO_COPY = (
+    "a parallelized model cannot be copied or pickled; save its state_dict, "
+    "or call seqpar.release first"
+)
+
+
+def name_module(name: str) -> str:
+    return f"'{name}'" if name else "the model"
+
+
+class Sites:
+    def __init__(self, model: torch.nn.Module) -> None:
+        self.model, self.root = model, Site(name_module(""))
+        self.undo = ExitStack()
+        """Restores the model."""
+        self.forward: Forward | None = None
+        """The one that is running, or whose backward pass is."""
+        self.installed: Records = {}
+        self.calls_pytorch = False
+        """Whether the model calls `scaled_dot_product_attention` itself."""
+
+    def __reduce__(self) -> NoReturn:
+        raise Error(NO_COPY)
+
+    def hook(
+        self,
+        module: torch.nn.Module,
+        before: Callable[..., Any] | None = None,
+        after: Callable[..., Any] | None = None,
+        always: bool = False,
+    ) -> None:
+        """Unlike a wrapper of `forward`, these outlast those of other libraries."""
+        if before:
+            self.undo.enter_context(
+                module.register_forward_pre_hook(before, with_kwargs=True)
+            )
+        if after:
+            self.undo.enter_context(
+                module.register_forward_hook(after, always_call=always)
+            )
+
+    def attach(self, module: torch.nn.Module, name: str, value: object) -> None:
+        vars(module)[name] = value
+        self.undo.callback(vars(module).pop, name)
+
+    def add(self, module: torch.nn.Module, name: str) -> Site:
+        """For a module that attends."""
+        if "_seqpar_site" not in vars(module):
+            site = Site(name_module(name))
+            self.attach(module, "_seqpar_site", site)
+            self.hook(
+                module,
+                partial(self.enter, site),
+                partial(self.leave, site),
+                always=True,
+            )
+        return vars(module)["_seqpar_site"]  # type: ignore[no-any-return]
+
+    def lacks_mode(self) -> bool:
+        """A forward's modes have ended when checkpointing runs a part of it again."""
+        return (
+            self.calls_pytorch and self.forward is not None and RUNNING.forward is None
+        )
+
+    def enter(self, site: Site, *_: Any) -> None:
+        if self.lacks_mode():
+            ParallelAttention().__enter__()
+        RUNNING.enter(self.forward, site)
+
+    def leave(self, site: Site, *_: Any) -> None:
+        # Another hook may have failed before `enter`.
+        if torch.compiler.is_compiling() or RUNNING.site is site:
+            RUNNING.leave()
+            if self.lacks_mode():
+                ParallelAttention().__exit__(None, None, None)
+
+    def install(self, forward: Forward | None) -> None:
+        self.forward = forward
+        if forward and forward.records is not self.installed:
+            for site in self.installed.keys() | forward.records.keys():
+                site.records = forward.records.get(site, ())
+            self.installed = forward.records
+
+    @contextmanager
+    def running(self, forward: Forward) -> Iterator[None]:
+        outer = self.forward
+        self.install(forward)
+        try:
+            yield
+        finally:
+            self.install(outer)
+
+    @contextmanager
+    def tracking(self, forward: Forward) -> Iterator[None]:
+        """Runs `forward` under a tracker, and finds the modules that attend."""
+        tracker, thread = Tracker(), threading.get_ident()
+        running: list[tuple[torch.nn.Module, str]] = []
+
+        has_entered_last = False
+
+        def enter(name: str, module: torch.nn.Module, _: Any) -> None:
+            nonlocal has_entered_last
+            if threading.get_ident() == thread:
+                has_entered_last = True
+                running.append((module, name))
+                tracker.where.append(name_module(name))
+
+        def leave(module: torch.nn.Module, args: Any, kwargs: Any, output: Any) -> None:
+            nonlocal has_entered_last
+            if running and running[-1][0] is module:
+                running.pop()
+                tracker.where.pop()
+                # Only a module that has called no other.
+                if has_entered_last and not tracker.is_paused:
+                    tracker.pass_through((args, kwargs), output)
+                has_entered_last = False
+
+        def on_attention() -> None:
+            self.calls_pytorch = True
+            if running and "_seqpar_site" not in vars(running[-1][0]):
+                RUNNING.enter(forward, self.add(*running[-1]))
+
+        with ExitStack() as scope:
+            for name, module in self.model.named_modules():
+                if name and not isinstance(module, torch.jit.ScriptModule):
+                    before = module.register_forward_pre_hook(partial(enter, name))
+                    after = module.register_forward_hook(
+                        leave, prepend=True, with_kwargs=True
+                    )
+                    scope.enter_context(before)
+                    scope.enter_context(after)
+            forward.tracker, forward.was_tracked = tracker, True
+            scope.callback(setattr, forward, "tracker", None)
+            scope.enter_context(torch.compiler.set_stance("force_eager"))
+            scope.enter_context(ParallelAttention(on_attention))
+            scope.enter_context(tracker)
+            yield
