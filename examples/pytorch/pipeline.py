@@ -28,7 +28,7 @@ def make_pipeline() -> Any:
     }
     pipeline = SequentialPipelineBlocks.from_blocks_dict(steps).init_pipeline()
     pipeline.update_components(
-        transformer=diffusers.AutoModel.from_pretrained(TINY),
+        transformer=diffusers.AutoModel.from_pretrained(str(TINY)),
         scheduler=diffusers.MiniMaxH3Scheduler(),
         audio_scheduler=diffusers.MiniMaxH3Scheduler(shift=3),
         vae=diffusers.AutoencoderKLMiniMaxH3(
@@ -63,11 +63,11 @@ def make_pipeline() -> Any:
     return pipeline
 
 
-def render(pipeline: Any, steps: int = 4) -> torch.Tensor:
+def render(pipeline: Any, device: str, steps: int = 4) -> torch.Tensor:
     # All ranks draw the same noise. If they did not, the first step would say so.
     generator = torch.Generator().manual_seed(0)
     video: torch.Tensor = pipeline(
-        prompt_embeds=torch.randn(1, 5, 8, generator=generator).to(pipeline.device),
+        prompt_embeds=torch.randn(1, 5, 8, generator=generator).to(device),
         text_token_tags=torch.full((5,), pipeline.text_tag),
         height=4,
         width=4,
@@ -81,18 +81,18 @@ def render(pipeline: Any, steps: int = 4) -> torch.Tensor:
 
 
 def main() -> None:
-    has_gpu = torch.cuda.is_available()
-    if has_gpu:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    dist.init_process_group("nccl" if has_gpu else "gloo")
-    pipeline = make_pipeline().to("cuda" if has_gpu else "cpu")
+    dist.init_process_group("nccl" if device == "cuda" else "gloo")
+    pipeline = make_pipeline().to(device)
 
     seqpar.parallelize(pipeline.transformer)
-    video = render(pipeline)
+    video = render(pipeline, device)
     collectives = seqpar.stats(pipeline.transformer)["collectives"]
 
     seqpar.release(pipeline.transformer)
-    torch.testing.assert_close(video, render(pipeline), atol=1e-3, rtol=0)
+    torch.testing.assert_close(video, render(pipeline, device), atol=1e-3, rtol=0)
     if dist.get_rank() == 0:
         print(f"A video of {list(video.shape)}, as on one device")
         print(f"The collectives of a step: {collectives}")

@@ -10,6 +10,7 @@ import seqpar
 import torch
 import torch.distributed as dist
 from accelerate import cpu_offload, cpu_offload_with_hook
+from diffusers.hooks._helpers import TransformerBlockMetadata, TransformerBlockRegistry
 from planned_models import make
 from ranks import assert_parallel, assert_same
 from torch.distributed.device_mesh import init_device_mesh
@@ -83,9 +84,15 @@ class Wan:
 class H3:
     def __init__(self):
         self.pipeline = example.make_pipeline()
+        # diffusers leaves it to the user to tell its step caches of this block.
+        TransformerBlockRegistry.register(
+            type(self.pipeline.transformer.transformer_blocks[0]),
+            TransformerBlockMetadata(return_hidden_states_index=0),
+        )
 
     def render(self):
-        return example.render(self.pipeline, STEPS)
+        with self.pipeline.transformer.cache_context("video"):
+            return example.render(self.pipeline, "cpu", STEPS)
 
 
 def draw_lora(model, seed):
@@ -128,7 +135,8 @@ def model_offload(pipeline):
 
 
 def sequential_offload(pipeline):
-    cpu_offload(pipeline.transformer, CPU)
+    for part in (pipeline.transformer, pipeline.vae):
+        cpu_offload(part, CPU)
     yield
 
 
@@ -198,7 +206,7 @@ FEATURES = [
     *(lora, model_offload, sequential_offload, group_offload, group_offload_to_disk),
     *(layerwise_fp8, torchao, autocast, fsdp, save_pretrained),
 ]
-FIRST_BLOCK = use_cache(diffusers.FirstBlockCacheConfig(threshold=0.3))
+FIRST_BLOCK = use_cache(diffusers.FirstBlockCacheConfig(threshold=0.45))
 TAYLOR = use_cache(
     diffusers.TaylorSeerCacheConfig(2, 2, taylor_factors_dtype=torch.float32)
 )
@@ -207,8 +215,8 @@ MAG = use_cache(
 )
 CACHES = {
     Flux: [FIRST_BLOCK, TAYLOR, MAG],
-    Wan: [FIRST_BLOCK, use_cache(diffusers.SeaCacheConfig(threshold=0.9))],
-    H3: [],
+    Wan: [FIRST_BLOCK, use_cache(diffusers.SeaCacheConfig(threshold=0.6))],
+    H3: [FIRST_BLOCK, MAG],
 }
 
 

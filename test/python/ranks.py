@@ -63,7 +63,9 @@ def run_ranks(size, function, *args):
             it.kill()
             it.join()
         failures = sorted(Path(folder).glob("failure*"), key=os.path.getmtime)
-        assert codes == [0] * size, "".join(it.read_text() for it in failures)
+        if codes != [0] * size:
+            first = failures[0].read_text() if failures else ""
+            pytest.fail(f"exit codes {codes}\n{first}", pytrace=False)
 
 
 def assert_same(ours, theirs, tolerance=2e-5):

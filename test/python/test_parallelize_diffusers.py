@@ -13,8 +13,8 @@ from ranks import assert_parallel, assert_same, assert_same_gradients, catch, ru
 from torch.nn.functional import scaled_dot_product_attention
 from torch.utils._pytree import tree_leaves
 
-# Streams of equal and of nearly equal lengths, and one with fewer rows than ranks.
-SIZES = [(8, 8), (9, 5), (9, 7), (10, 1)]
+# Streams of equal and of nearly equal lengths, and some with fewer rows than ranks.
+SIZES = [(8, 8), (9, 5), (9, 7), (10, 1), (2, 6)]
 
 
 def make_pair(name, changes=(), **options):

@@ -53,7 +53,7 @@ def compare(ours, theirs, arguments, tolerance=2e-5, **options):
 def compare_generation(ours, theirs, arguments, tolerance=2e-5, **options):
     counts = []
     with ours.register_forward_hook(
-        lambda *_: counts.append(seqpar.stats(ours)["collectives"]["all_to_all"])
+        lambda *_: counts.append(sum(seqpar.stats(ours)["collectives"].values()))
     ):
         found, wanted = (
             it.generate(**arguments, max_new_tokens=4, **GREEDY, **options)
@@ -61,8 +61,8 @@ def compare_generation(ours, theirs, arguments, tolerance=2e-5, **options):
         )
     assert torch.equal(found.sequences, wanted.sequences)
     assert_same(found.logits, wanted.logits, tolerance)
-    # The prompt is parallel, and the later tokens make no exchange.
-    assert [bool(it) for it in counts] == [True, False, False, False]
+    # The prompt is parallel, and the later tokens make nothing but their plan.
+    assert [it > 1 for it in counts] == [True, False, False, False]
 
 
 def check_decoders(ring):
@@ -165,7 +165,7 @@ def test_gradients_under_checkpointing(ring):
 
 
 def check_compiled_layers():
-    theirs = make("llama")
+    theirs = make("llama", num_hidden_layers=10)
     ours = seqpar.parallelize(copy.deepcopy(theirs), timeout=60)
     for layer in ours.model.layers:
         layer.compile(fullgraph=True, backend="eager")

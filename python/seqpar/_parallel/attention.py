@@ -257,11 +257,12 @@ def route(
 
 def attend(call: Call, kernel: Kernel) -> torch.Tensor:
     """Takes the place of `kernel` in the running forward, if there is one."""
-    forward, site = RUNNING.forward, RUNNING.site
+    place = RUNNING.places[-1]
+    forward, site = place.forward, place.site
     if forward is None or site is None:
         return kernel(call)
-    record = forward.find_record(site, RUNNING.calls, call.query, call.key, call.mask)
-    RUNNING.calls += 1
+    record = forward.find_record(site, place.calls, call.query, call.key, call.mask)
+    place.calls += 1
     if record is None:
         # Whole keys then count once for each rank, which only a mask would notice.
         if call.is_causal or call.mask is not None:

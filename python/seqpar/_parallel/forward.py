@@ -27,34 +27,39 @@ Record = tuple[Origin, ...]
 """The origins of the operands of one attention or gather."""
 
 
+class Place:
+    def __init__(self, forward: "Forward | None", site: "Site | None") -> None:
+        self.forward, self.site = forward, site
+        self.calls = 0
+        """Those of the site so far, in this call of its module."""
+
+
 class Running(threading.local):
     """The forward of this thread, and the innermost site in it."""
 
     def __init__(self) -> None:
-        self.forward: Forward | None = None
-        self.site: Site | None = None
-        self.calls = 0
-        """Those of the site so far, in this call of its module."""
-        self.outer: list[tuple[Forward | None, Site | None, int]] = []
+        # Dynamo loses what compiled code assigns to a thread's own attribute.
+        self.places = [Place(None, None)]
+
+    @property
+    def forward(self) -> "Forward | None":
+        return self.places[-1].forward
 
     def enter(self, forward: "Forward | None", site: "Site | None") -> None:
-        self.outer = [*self.outer, (self.forward, self.site, self.calls)]
-        self.forward, self.site, self.calls = forward, site, 0
+        self.places.append(Place(forward, site))
 
     def leave(self) -> None:
-        self.forward, self.site, self.calls = self.outer[-1]
-        self.outer = self.outer[:-1]
+        self.places.pop()
 
     @contextmanager
     def scope(self, forward: "Forward", site: "Site") -> Iterator[None]:
         """Also leaves the sites that an interruption has not."""
-        depth = len(self.outer)
+        depth = len(self.places)
         self.enter(forward, site)
         try:
             yield
         finally:
-            while len(self.outer) > depth:
-                self.leave()
+            del self.places[depth:]
 
 
 RUNNING = Running()
@@ -67,6 +72,7 @@ class Site:
         self.name = name
         self.records: tuple[Record, ...] = ()
         """For each of its attentions or gathers in turn."""
+        self.has_own_mode = False
 
 
 Records = dict[Site, tuple[Record, ...]]
@@ -86,6 +92,8 @@ class Forward:
         self.tracker: Tracker | None = None
         self.was_tracked = False
         self.lacks_records = False
+        self.has_empty_piece = False
+        """On any rank."""
 
     def paused(self) -> AbstractContextManager[Any]:
         return self.tracker.paused() if self.tracker else nullcontext()
@@ -113,6 +121,8 @@ class Forward:
         link, length = self.link, whole.shape[dim]
         self.streams[stream] = torch.empty((length, 0), device="cpu")
         rows = split_length(length, link.size)
+        if length < link.size:
+            self.has_empty_piece = True
         with self.paused():
             piece = whole.narrow(dim, sum(rows[: link.rank]), rows[link.rank])
             piece = piece.clone(memory_format=torch.contiguous_format)

@@ -90,6 +90,7 @@ class ParallelModel:
         self.names = names
         self.sites.hook(root, before=torch.compiler.disable(self.begin))
         yield
+        self.sites.hook(root, before=torch.compiler.disable(self.allow_empty_pieces))
         self.sites.hook(root, after=torch.compiler.disable(self.end), always=True)
 
     def remark_whole(self, reason: str) -> None:
@@ -180,6 +181,12 @@ class ParallelModel:
             lambda it: share(it, link) if it.requires_grad else it,
             (args, kwargs),
         )
+
+    def allow_empty_pieces(self, *_: Any) -> None:
+        """For those of the model's own arguments. The sites see to later ones."""
+        call = self.calls[threading.get_ident()][-1]
+        if call.forward and call.forward.has_empty_piece:
+            call.scope.enter_context(ParallelAttention())
 
     def finish_forward(self, call: Call, forward: Forward, output: Any) -> Any:
         output = self.library.finish(forward, output)

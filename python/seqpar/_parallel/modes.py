@@ -1,6 +1,7 @@
 """Catches the calls of PyTorch's own functions that mix rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 import torch
@@ -44,8 +45,24 @@ def attend_as_pytorch(
     return output[0] if batch else output
 
 
+RESHAPES = (torch.Tensor.reshape, torch.Tensor.view, torch.reshape)
+
+
+def resolve_shape(given: Sequence[int], shape: Sequence[int]) -> list[int]:
+    """Without rows, PyTorch cannot tell what -1 stands for."""
+    has, known = (prod([it for it in side if it > 0]) for side in (given, shape))
+    return [has // known if it == -1 and 0 in shape else it for it in shape]
+
+
+def unflatten(self: torch.Tensor, dim: int, sizes: Sequence[int]) -> torch.Tensor:
+    """Within a mode, Dynamo cannot trace the method itself."""
+    if self.numel() == 0:
+        sizes = resolve_shape([self.shape[dim]], sizes)
+    return torch.unflatten(self, dim, sizes)
+
+
 class ParallelAttention(TorchFunctionMode):
-    """For models that call `scaled_dot_product_attention` themselves."""
+    """For direct calls of `scaled_dot_product_attention`, and ranks without rows."""
 
     def __init__(self, on_call: Callable[[], None] | None = None) -> None:
         super().__init__()
@@ -54,6 +71,12 @@ class ParallelAttention(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
+        if func is torch.Tensor.unflatten:
+            func = unflatten
+        elif func in RESHAPES and len(args) > 1 and args[0].numel() == 0:
+            shape = args[1] if isinstance(args[1], Sequence) else args[1:]
+            if -1 in shape:
+                args = args[0], resolve_shape(args[0].shape, shape)
         if func is not scaled_dot_product_attention or RUNNING.forward is None:
             return func(*args, **kwargs or {})
         if self.on_call:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 import torch
+from torch.utils.hooks import RemovableHandle
 
 from seqpar._errors import Error
 from seqpar._parallel.forward import RUNNING, Forward, Records, Site
@@ -17,6 +18,19 @@ NO_COPY = (
     "a parallelized model cannot be copied or pickled; save its state_dict, "
     "or call seqpar.release first"
 )
+
+SHARED_IDS = RemovableHandle.next_id
+RemovableHandle.next_id += 2
+
+
+@contextmanager
+def taking_shared_ids() -> Iterator[None]:
+    """For two hooks. Dynamo guards on their ids, and would compile each block anew."""
+    following, RemovableHandle.next_id = RemovableHandle.next_id, SHARED_IDS
+    try:
+        yield
+    finally:
+        RemovableHandle.next_id = following
 
 
 def name_module(name: str) -> str:
@@ -63,30 +77,30 @@ class Sites:
         if "_seqpar_site" not in vars(module):
             site = Site(name_module(name))
             self.attach(module, "_seqpar_site", site)
-            self.hook(
-                module,
-                partial(self.enter, site),
-                partial(self.leave, site),
-                always=True,
-            )
+            with taking_shared_ids():
+                before, after = partial(self.enter, site), partial(self.leave, site)
+                self.hook(module, before, after, always=True)
         return vars(module)["_seqpar_site"]  # type: ignore[no-any-return]
 
     def lacks_mode(self) -> bool:
-        """A forward's modes have ended when checkpointing runs a part of it again."""
-        return (
-            self.calls_pytorch and self.forward is not None and RUNNING.forward is None
-        )
+        if self.forward is None:
+            return False
+        # A forward's modes have ended when checkpointing runs a part of it again.
+        if self.calls_pytorch:
+            return RUNNING.forward is None
+        return self.forward.has_empty_piece and not self.forward.tracker
 
     def enter(self, site: Site, *_: Any) -> None:
-        if self.lacks_mode():
+        site.has_own_mode = self.lacks_mode()
+        if site.has_own_mode:
             ParallelAttention().__enter__()
         RUNNING.enter(self.forward, site)
 
     def leave(self, site: Site, *_: Any) -> None:
         # Another hook may have failed before `enter`.
-        if torch.compiler.is_compiling() or RUNNING.site is site:
+        if torch.compiler.is_compiling() or RUNNING.places[-1].site is site:
             RUNNING.leave()
-            if self.lacks_mode():
+            if site.has_own_mode:
                 ParallelAttention().__exit__(None, None, None)
 
     def install(self, forward: Forward | None) -> None:

@@ -145,16 +145,24 @@ class SplitResults:
 
 
 class GatherResults:
-    def __init__(self, sites: Sites, name: str, dims: list[int | None]) -> None:
+    def __init__(
+        self, sites: Sites, name: str, dims: list[int | None], siblings: list[Site]
+    ) -> None:
+        """A forward may run any one of the `siblings`, which a `*` has named."""
         self.sites, self.site, self.dims = sites, Site(name), dims
+        self.siblings = siblings
+        siblings.append(self.site)
 
     def __call__(self, _: torch.nn.Module, args: Any, output: Any) -> Any:
         if (forward := self.sites.forward) is None:
             return output
         results, call = list_results(output, len(self.dims), self.site.name), 0
+        site = self.site
+        if not site.records and not forward.tracker:
+            site = next((it for it in self.siblings if it.records), site)
         for place, dim in enumerate(self.dims):
             if dim is not None and isinstance(results[place], torch.Tensor):
-                results[place] = forward.gather(self.site, call, results[place], dim)
+                results[place] = forward.gather(site, call, results[place], dim)
                 call += 1
         return pack_results(results, output)
 
@@ -206,6 +214,7 @@ def apply_plan(
         rules = {key: read_rule(it) for key, it in entries.items()} if is_split else {}
         of_arguments = {key: it for key, it in rules.items() if isinstance(key, str)}
         of_results = {key: it for key, it in rules.items() if isinstance(key, int)}
+        siblings: list[Site] = []
         for path, module in modules:
             name, hooked = name_module(path), module if path else root
             for key in of_arguments if needs_all_modules else ():
@@ -219,4 +228,4 @@ def apply_plan(
             if not is_split:
                 listed = entries if isinstance(entries, list | tuple) else [entries]
                 dims = [read_gather(it) for it in listed]
-                sites.hook(hooked, after=GatherResults(sites, name, dims))
+                sites.hook(hooked, after=GatherResults(sites, name, dims, siblings))

@@ -37,9 +37,12 @@ def list_tensors(tree: Any) -> list[torch.Tensor]:
     return [it for it in tree_leaves(tree) if isinstance(it, torch.Tensor)]
 
 
+def is_plain(kind: type[torch.Tensor]) -> bool:
+    return kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+
+
 def has_own_memory(tensor: torch.Tensor) -> bool:
-    is_plain = type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-    return is_plain and tensor.layout == torch.strided
+    return is_plain(type(tensor)) and tensor.layout == torch.strided
 
 
 def choose_narrowest(origins: list[Origin]) -> Origin:
@@ -124,7 +127,7 @@ class Tracker(TorchDispatchMode):
         if self.is_paused:
             return func(*args, **kwargs)
         # A subclass, such as a quantised weight, comes back with plain tensors.
-        if any(it is not torch.Tensor for it in types):
+        if not all(map(is_plain, types)):
             return NotImplemented
         op = getattr(func, "overloadpacket", func)
         origins = self.list_origins((args, kwargs))
