@@ -93,7 +93,7 @@ class Sites:
     def enter(self, site: Site, *_: Any) -> None:
         site.has_own_mode = self.lacks_mode()
         if site.has_own_mode:
-            ParallelAttention().__enter__()
+            ParallelAttention().__enter__()  # type: ignore[no-untyped-call]
         RUNNING.enter(self.forward, site)
 
     def leave(self, site: Site, *_: Any) -> None:
@@ -101,7 +101,7 @@ class Sites:
         if torch.compiler.is_compiling() or RUNNING.places[-1].site is site:
             RUNNING.leave()
             if site.has_own_mode:
-                ParallelAttention().__exit__(None, None, None)
+                ParallelAttention().__exit__(None, None, None)  # type: ignore[no-untyped-call]
 
     def install(self, forward: Forward | None) -> None:
         self.forward = forward

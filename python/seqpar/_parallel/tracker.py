@@ -54,7 +54,7 @@ class Tracker(TorchDispatchMode):
     supports_higher_order_operators = True
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.origins: WeakKeyDictionary[torch.UntypedStorage, Origin]
         self.origins = WeakKeyDictionary()
         self.is_paused = False
