@@ -9,6 +9,8 @@ from torch.nn.functional import scaled_dot_product_attention
 # Masks are made for as many queries at a time as have about so many scores.
 SCORES_AT_A_TIME = 1 << 25
 FEWEST_QUERIES = 64
+# Fused kernels keep the logarithm of a row's sum, which a larger bias rounds away.
+LARGEST_FUSED_BIAS = 1e3
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,12 @@ def take_part(
     return (table[:, :, queries] if table.shape[2] != 1 else table)[..., keys]
 
 
+def has_huge_row(bias: torch.Tensor) -> bool:
+    """As a padded query has, where the lowest float stands for hidden."""
+    largest = bias.detach().amax(-1).nan_to_num(0, 0, 0)
+    return bool((largest.abs() > LARGEST_FUSED_BIAS).any())
+
+
 def differentiate(
     operands: list[torch.Tensor],
     of_output: torch.Tensor,
@@ -97,6 +105,9 @@ def differentiate(
             k, v = k[:, key_heads], v[:, key_heads]
         if bias and mask is not None:
             mask = torch.where(mask, bias[0].to(q.dtype), -torch.inf)
+        if mask is not None and mask.is_floating_point() and has_huge_row(mask):
+            unfused = torch.ops.aten._scaled_dot_product_attention_math
+            return unfused(q, k, v, mask, scale=scale)[0]  # type: ignore[no-any-return]
         causal = is_plain and masks.causal
         return scaled_dot_product_attention(q, k, v, mask, 0, causal, scale=scale)
 

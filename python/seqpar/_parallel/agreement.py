@@ -27,7 +27,8 @@ MOST_FINGERPRINTS = (_native.MAX_PLAN_WORDS - 2) // NUMBERS_EACH
 SIDE = 1024
 # Of more elements than these, evenly spaced ones stand for all.
 MOST_OF_AN_ARGUMENT, MOST_OF_A_WEIGHT = SIDE * SIDE, SIDE
-LARGEST = 1e12
+# Larger numbers, such as those of a mask, would drown all others in the norm.
+LARGEST, STAND_IN = 1e7, 1e4
 PLAIN = (bool, int, float, str, type(None))
 
 
@@ -48,11 +49,15 @@ def take_fingerprint(tensor: torch.Tensor, most: int) -> torch.Tensor:
         torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
     ).flatten()
     flat = flat[:: -(-flat.numel() // most) | 1].double()
-    flat = flat.nan_to_num(LARGEST).clamp(-LARGEST, LARGEST)
+    ordinary = flat
+    if tensor.is_floating_point() or tensor.is_complex():
+        is_ordinary = flat.abs() <= LARGEST
+        ordinary = flat.where(is_ordinary, 0)
+        flat = flat.where(is_ordinary, flat.nan_to_num(0.5).clamp(-1, 1) * STAND_IN)
     columns, rows = get_signs(flat.device)
     matrix = torch.nn.functional.pad(flat, (0, -flat.numel() % SIDE)).view(-1, SIDE)
     sums = (matrix @ columns * rows[: len(matrix)]).sum(0)
-    return torch.cat([sums, flat.norm()[None]])
+    return torch.cat([sums, ordinary.norm()[None]])
 
 
 def get_tolerance(dtype: torch.dtype) -> float:
@@ -88,7 +93,7 @@ class Arguments:
             for path, leaf in (
                 [((), tree)] if is_leaf else tree_flatten_with_path(tree)[0]
             ):
-                kind: object = leaf if isinstance(leaf, bool | str) else type(leaf)
+                kind: object = leaf if isinstance(leaf, int | str) else type(leaf)
                 text = (
                     repr(leaf)
                     if isinstance(leaf, PLAIN)

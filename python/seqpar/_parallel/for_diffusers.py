@@ -17,6 +17,8 @@ from seqpar._parallel.sites import Sites
 from seqpar._parallel.splits import Split
 
 ROWS, ROWS_OF_EACH_HEAD = Split(1), Split(-2)
+# Those of all blocks come as a list, or stacked.
+RESIDUALS = Split(-2)
 TIMESTEPS = Split(1, ndim=2, may_broadcast=True)
 ROTARY = {0: ROWS_OF_EACH_HEAD, 1: ROWS_OF_EACH_HEAD}
 IDS = {"img_ids": Split(-2), "txt_ids": Split(-2)}
@@ -29,8 +31,8 @@ AMENDMENTS: dict[str, dict[str, Any]] = {
     "FluxTransformer2DModel": {
         "": {
             **IDS,
-            "controlnet_block_samples": ROWS,
-            "controlnet_single_block_samples": ROWS,
+            "controlnet_block_samples": RESIDUALS,
+            "controlnet_single_block_samples": RESIDUALS,
         }
     },
     "LTX2VideoTransformer3DModel": {
@@ -39,7 +41,7 @@ AMENDMENTS: dict[str, dict[str, Any]] = {
         "cross_attn_rope": ROTARY,
     },
     "LTXVideoTransformer3DModel": {"": {**WHOLE_TEXT, "timestep": TIMESTEPS}},
-    "QwenImageTransformer2DModel": {"": {"controlnet_block_samples": ROWS}},
+    "QwenImageTransformer2DModel": {"": {"controlnet_block_samples": RESIDUALS}},
     "WanTransformer3DModel": {"": {"timestep": TIMESTEPS}},
 }
 """Tensors with an entry for each row that a model's own plan leaves whole."""

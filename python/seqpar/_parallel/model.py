@@ -37,7 +37,8 @@ class ShareGradient(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, tensor: torch.Tensor, link: Link) -> torch.Tensor:
         ctx.link = link
-        return tensor.view_as(tensor)
+        # The model may write to its argument, which a view from here would forbid.
+        return tensor.clone()
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
