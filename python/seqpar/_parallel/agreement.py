@@ -87,13 +87,13 @@ def require_near(
 class Arguments:
     def __init__(self, named: Mapping[str, Any]) -> None:
         self.tensors: dict[str, list[torch.Tensor]] = {}
-        lines, kinds = [], []
+        lines, kinds, integers = [], [], []
         for name, tree in sorted(named.items()):
             is_leaf = isinstance(tree, (torch.Tensor, *PLAIN))
             for path, leaf in (
                 [((), tree)] if is_leaf else tree_flatten_with_path(tree)[0]
             ):
-                kind: object = leaf if isinstance(leaf, int | str) else type(leaf)
+                kind: object = leaf if isinstance(leaf, bool | str) else type(leaf)
                 text = (
                     repr(leaf)
                     if isinstance(leaf, PLAIN)
@@ -108,7 +108,10 @@ class Arguments:
                     )
                 lines.append(f"{name}{keystr(path)} is {text}")
                 kinds.append((name, path, kind))
+                if isinstance(leaf, int):
+                    integers.append(leaf)
         self.description = "\n".join(lines)
+        self.integers = tuple(integers)
         self.kind = tuple(kinds)
         """Calls that are equal in this are taken to compute in the same way."""
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import torch
@@ -11,6 +12,7 @@ from seqpar._errors import Error
 from seqpar._link import Link
 from seqpar._ops.exchange import split_length
 from seqpar._ops.plan import make_table
+from seqpar._parallel.library import Library
 from seqpar._parallel.model import ParallelModel
 from seqpar._parallel.splits import apply_plan, list_parameters, unwrap
 from seqpar._users import User, choose_degrees
@@ -46,12 +48,14 @@ def attach(parallel: ParallelModel, root: torch.nn.Module, splits: Any) -> None:
     sites = parallel.sites
     model = sites.model
     if is_from("transformers", "PreTrainedModel", model):
-        from seqpar._parallel.for_transformers import Transformers
+        from seqpar._parallel.for_transformers import Transformers, find_plain_stack
 
         if splits is not None:
             raise Error("a model of transformers takes no 'splits'")
-        parallel.library = library = Transformers(sites)
-        with parallel.attaching(library.owner, list_parameters(library.owner)):
+        owner, _ = find_plain_stack(model)
+        with parallel.attaching(
+            owner, list_parameters(owner), partial(Transformers, sites)
+        ):
             return
     plan = getattr(model, "_cp_plan", None) if splits is None else splits
     if plan is None:
@@ -63,13 +67,22 @@ def attach(parallel: ParallelModel, root: torch.nn.Module, splits: Any) -> None:
         raise Error(
             f"'splits' must be a dict by submodule, not a {type(plan).__name__}"
         )
+    make_library: Callable[[], Library] = Library
     if "diffusers" in sys.modules:
         from seqpar._parallel.for_diffusers import Diffusers, amend_plan
 
-        parallel.library = Diffusers(sites, has_own_plan=splits is None)
+        make_library = partial(Diffusers, sites, has_own_plan=splits is None)
         plan = amend_plan(model) if splits is None else plan
-    with parallel.attaching(root, list_parameters(model)):
-        apply_plan(sites, root, plan.items(), needs_all_modules=splits is not None)
+    apply = partial(apply_plan, sites, list(plan.items()), splits is not None)
+
+    def attach_parts() -> Library:
+        library = make_library()
+        sites.calls_pytorch = not sites.known
+        apply()
+        return library
+
+    with parallel.attaching(root, list_parameters(model), attach_parts) as hook_root:
+        apply(hook_root)
 
 
 def parallelize(
@@ -111,9 +124,10 @@ def parallelize(
         parallel = ParallelModel(base, link, attention, check_inputs)
         try:
             attach(parallel, root, splits)
-            parallel.sites.attach(base, "_seqpar", parallel)
+            vars(base)["_seqpar"] = parallel
+            parallel.undo.callback(vars(base).pop, "_seqpar")
         except BaseException:
-            parallel.sites.undo.close()
+            parallel.undo.close()
             raise
     return model
 

@@ -10,8 +10,8 @@ from seqpar._link import Link
 from seqpar._ops import attention as attention_ops
 from seqpar._ops.exchange import HEADS, ROWS, Move, exchange, find_box, gather
 from seqpar._ops.plan import make_table
-from seqpar._parallel.forward import RUNNING, Forward, Site
-from seqpar._parallel.streams import MIXED, UNKNOWN, Shards, join_streams
+from seqpar._parallel.forward import RUNNING, Forward, Place, Site, find_checkpoint
+from seqpar._parallel.streams import MIXED, PICKED, UNKNOWN, Shards, join_streams
 
 
 class Call(NamedTuple):
@@ -166,10 +166,13 @@ def attend_on_shards(
     if mask is not None:
         is_own = [
             mask.shape[dim] == it.rows[link.rank]
-            and (mask.shape[dim] != it.total or (is_mask_split and link.size > 1))
+            and (
+                mask.shape[dim] not in (1, it.total)
+                or (is_mask_split and link.size > 1)
+            )
             for dim, it in ((2, queries), (3, keys))
         ]
-        has_own_keys = is_own[1]
+        has_own_keys = is_own[1] and (mask.shape[3] != 1 or mask.shape[2] == 1)
         if has_own_keys and mask.shape[2] != 1:
             raise Error(
                 "a mask covers only this rank's queries and keys; pass it whole, "
@@ -187,7 +190,11 @@ def attend_on_shards(
                 )
             elif len(shards.streams) > 1:
                 mask = mask.index_select(dim, shards.find_positions(mask.device))
+            else:
+                shards.require_order("a mask")
     call = call._replace(mask=mask)
+    for shards in (queries, keys) if call.is_causal else ():
+        shards.require_order("a causal attention")
     if call.is_causal and max(len(queries.streams), len(keys.streams)) > 1:
         if mask is not None:
             raise Error("a causal attention on joined streams cannot also have a mask")
@@ -214,11 +221,7 @@ def find_shards(
     found = [forward.find_candidates(*it, is_joined=True) for it in operands]
     if all(len(it) == 1 for it in found):
         return [it[0] for it in found]
-    planned = forward.plan_again(site, *(rows for _, rows in operands))
-    return [
-        next((it for it in candidates if it.rows == shards.rows), shards)
-        for candidates, shards in zip(found, planned, strict=True)
-    ]
+    return forward.plan_again(site, *operands)
 
 
 def route(
@@ -229,8 +232,11 @@ def route(
     kernel: Kernel,
 ) -> torch.Tensor:
     link, (of_query, of_key, of_mask) = forward.link, record
+    if MIXED in of_query and MIXED not in of_key:
+        # Its length may happen to fit on some ranks, and all must plan alike.
+        of_query = (PICKED, *of_query[1:])
     queries, keys = (of_query, call.query.shape[1]), (of_key, call.key.shape[1])
-    if of_key == MIXED:
+    if MIXED in of_key and not forward.find_candidates(*keys, is_joined=True):
         raise Error(
             f"the keys of {site.name} join split rows with rows that every rank has; "
             "split those too"
@@ -249,6 +255,7 @@ def route(
     has_rows = call.mask is not None and call.mask.shape[2] != 1 and not of_mask
     if of_query and (call.is_causal or has_rows):
         [own] = find_shards(forward, site, [queries])
+        own.require_order("a mask")
         call = spell_out_causal(call, own.total, keys[1]) if call.is_causal else call
         if call.mask is not None and call.mask.shape[2] == own.total:
             call = call._replace(mask=own.take_own(call.mask, 2, link.rank))
@@ -261,8 +268,14 @@ def attend(call: Call, kernel: Kernel) -> torch.Tensor:
     forward, site = place.forward, place.site
     if forward is None or site is None:
         return kernel(call)
-    record = forward.find_record(site, place.calls, call.query, call.key, call.mask)
+    key = (place.calls, *place.tensors)
+    record = forward.find_record(site, key, 1, call.query, call.key, call.mask)
     place.calls += 1
+    if place.checkpoint is not None and place.checkpoint != find_checkpoint():
+        raise Error(
+            f"{site.name} attends within a function that it checkpoints; "
+            "checkpoint a call of the module"
+        )
     if record is None:
         # Whole keys then count once for each rank, which only a mask would notice.
         if call.is_causal or call.mask is not None:
@@ -272,7 +285,7 @@ def attend(call: Call, kernel: Kernel) -> torch.Tensor:
             )
         record = (UNKNOWN, UNKNOWN, ())
     # The kernel's own calls are not the model's.
-    RUNNING.enter(None, None)
+    RUNNING.enter(Place(None, None))
     try:
         with forward.paused():
             output = route(forward, site, call, record, kernel)

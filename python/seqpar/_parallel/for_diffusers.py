@@ -123,7 +123,7 @@ def wrap_back_end(inner: Any) -> Any:
 class Diffusers(Library):
     def __init__(self, sites: Sites, has_own_plan: bool) -> None:
         model: Any = sites.model
-        self.model = model
+        self.model, self.has_own_plan = model, has_own_plan
         if getattr(
             getattr(model, "_parallel_config", None), "context_parallel_config", None
         ):

@@ -21,7 +21,7 @@ from seqpar._ops.exchange import gather
 from seqpar._parallel.attention import Call, attend_on_shards, swap_heads, uses_engines
 from seqpar._parallel.forward import Forward
 from seqpar._parallel.library import Library
-from seqpar._parallel.sites import Sites
+from seqpar._parallel.sites import SHARED, Sites
 from seqpar._parallel.splits import list_parameters, list_results, pack_results, unwrap
 from seqpar._parallel.streams import Shards, join_streams
 
@@ -176,9 +176,11 @@ def require_plain_layers(model: Any, owner: Any, layers: list[torch.nn.Module]) 
         raise Error(f"it has layers of the type '{min(others)}'")
     for setting in (
         "add_cross_attention",
+        "altup_num_inputs",
         "attn_temperature_tuning",
         "cross_attention_layers",
         "index_topk",
+        "keep_window_size",
     ):
         if getattr(config, setting, None):
             raise Error(f"it has '{setting}'")
@@ -188,19 +190,24 @@ def require_plain_layers(model: Any, owner: Any, layers: list[torch.nn.Module]) 
         raise Error("its layers have convolutions")
 
 
+def find_plain_stack(model: Any) -> tuple[Any, list[Any]]:
+    try:
+        owner, layers = find_stack(model)
+        require_plain_layers(model, owner, layers)
+    except Error as error:
+        raise Error(
+            f"seqpar.parallelize cannot split a {type(model).__name__}, "
+            f"since {error}; try seqpar.compile"
+        ) from None
+    return owner, layers
+
+
 class Transformers(Library):
     needs_tracking = False
 
     def __init__(self, sites: Sites) -> None:
         self.sites = sites
-        try:
-            self.owner, layers = find_stack(sites.model)
-            require_plain_layers(sites.model, self.owner, layers)
-        except Error as error:
-            raise Error(
-                f"seqpar.parallelize cannot split a {type(sites.model).__name__}, "
-                f"since {error}; try seqpar.compile"
-            ) from None
+        self.owner, layers = find_plain_stack(sites.model)
         self.position_ids: Any = None
         self.has_cache = self.has_attended = self.is_split = False
         for place, layer in enumerate(layers):
@@ -214,6 +221,8 @@ class Transformers(Library):
                 # The model's own config stays, since it also chooses the masks.
                 if hasattr(module, "config") and "Attention" in type(module).__name__:
                     config = module.config
+                    if isinstance(config, StandIn):
+                        raise Error(f"layer {place} {SHARED}")
                     sites.undo.callback(setattr, module, "config", config)
                     module.config = StandIn(
                         config, _attn_implementation="seqpar", _library=self
@@ -225,6 +234,10 @@ class Transformers(Library):
             config, "output_attentions", False
         ):
             return "it is to return its attention weights"
+        if arguments.get("deepstack_visual_embeds") is not None:
+            return "it adds images between its layers"
+        if self.owner.training and getattr(config, "layerdrop", 0):
+            return "it drops layers at random"
         return None
 
     def split(self, forward: Forward, name: str, value: Any) -> Any:
@@ -252,6 +265,7 @@ class Transformers(Library):
         kwargs: dict[str, Any],
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         if (forward := self.sites.forward) is None:
+            self.sites.refuse_lost_backward()
             return args, kwargs
         named = {**dict(zip(names, args, strict=False)), **kwargs}
         hidden = named[names[0]]

@@ -11,6 +11,9 @@ class Library:
     needs_tracking = True
     """Whether only a tracked forward can tell which attentions are split."""
 
+    has_own_plan = False
+    """If not, the value of an integer argument may choose the model's path."""
+
     def prepare(self) -> bool:
         """Runs before each forward. Returns whether an attention was replaced."""
         return False

@@ -29,6 +29,8 @@ from seqpar._parallel.tracker import list_tensors
 # Kinds of arguments whose records are kept.
 MOST_KINDS = 64
 COLLECTIVES = ("lengths", "all_to_all", "all_gather", "all_reduce", "shift")
+# One for all models, since the compiler's stance is the process's.
+EAGER_BACKWARD = ExitStack()
 
 
 class ShareGradient(torch.autograd.Function):
@@ -70,6 +72,12 @@ class ParallelModel:
         self.link, self.attention = link, attention
         self.checks_inputs, self.weights = checks_inputs, Weights(model)
         self.sites = Sites(model)
+        self.undo = ExitStack()
+        """Takes off the hooks that outlast a change of submodules."""
+        self.undo.callback(self.sites.undo.close)
+        self.attach_parts: Callable[[], Library] = Library
+        self.children: list[tuple[Any, tuple[Any, ...]]] | None = None
+        """Each module's dict of submodules, and those when they were hooked."""
         self.library = Library()
         self.names: list[str] = []
         self.records: dict[object, Records] = {}
@@ -86,13 +94,36 @@ class ParallelModel:
         raise Error(NO_COPY)
 
     @contextmanager
-    def attaching(self, root: torch.nn.Module, names: list[str]) -> Iterator[None]:
-        """A call of `root` is a forward. Hooks that are added here run within it."""
-        self.names = names
-        self.sites.hook(root, before=torch.compiler.disable(self.begin))
-        yield
-        self.sites.hook(root, before=torch.compiler.disable(self.allow_empty_pieces))
-        self.sites.hook(root, after=torch.compiler.disable(self.end), always=True)
+    def attaching(
+        self, root: torch.nn.Module, names: list[str], parts: Callable[[], Library]
+    ) -> Iterator[Callable[..., None]]:
+        """A call of `root` is a forward. Yields a way to add hooks that run within it.
+
+        `parts` hooks the submodules.
+        """
+        self.names, self.attach_parts = names, parts
+        hook = partial(self.sites.hook, root, undo=self.undo)
+        hook(before=torch.compiler.disable(self.begin))
+        yield hook
+        hook(before=torch.compiler.disable(self.allow_empty_pieces))
+        hook(after=torch.compiler.disable(self.end), always=True)
+        self.follow_submodules()
+
+    def follow_submodules(self) -> bool:
+        """LoRA, for one, replaces them at any time. Returns whether any is new."""
+        if self.children is not None and all(
+            tuple(now.values()) == before for now, before in self.children
+        ):
+            return False
+        self.children = None
+        self.sites.undo.close()
+        self.library = self.attach_parts()
+        self.children = [
+            (it._modules, tuple(it._modules.values()))
+            for it in self.sites.model.modules()
+            if it._modules
+        ]
+        return True
 
     def remark_whole(self, reason: str) -> None:
         text = f"every rank computes all of the model, since {reason}"
@@ -105,7 +136,7 @@ class ParallelModel:
         """Returns the key of the block too."""
         link, device = self.link, self.link.device
         try:
-            if self.library.prepare():
+            if self.follow_submodules() | self.library.prepare():
                 self.records.clear()
                 self.complete_kinds.clear()
             arguments = Arguments(named)
@@ -116,6 +147,7 @@ class ParallelModel:
                 arguments,
                 f"ring is {link.ring}\ncheck_inputs is {checks}\n"
                 f"attention is on our engines: {isinstance(self.attention, str)}\n"
+                f"training is {self.sites.model.training}\n"
                 f"gradients are enabled: {torch.is_grad_enabled()}",
                 checks,
                 self.weights if has_weights else None,
@@ -136,6 +168,13 @@ class ParallelModel:
     def enter_forward(self, call: Call) -> None:
         forward = call.forward = Forward(self.link, self.attention, self.remarks)
         forward.records = self.records.get(call.kind, {})
+        self.sites.expects_backward = torch.is_grad_enabled()
+
+        @call.scope.callback
+        def track_again_if_needed() -> None:
+            if forward.lacks_records:
+                self.complete_kinds.discard(call.kind)
+
         call.scope.enter_context(self.sites.running(forward))
         call.scope.enter_context(RUNNING.scope(forward, self.sites.root))
         if self.library.has_step_cache():
@@ -164,7 +203,13 @@ class ParallelModel:
         names = chain(self.names, (f"argument {it}" for it in count(len(self.names))))
         named = dict(zip(names, args, strict=False)) | kwargs
         arguments, call.block = self.make_plan(named)
-        call.kind = arguments.kind
+        call.kind = (
+            arguments.kind,
+            None if self.library.has_own_plan else arguments.integers,
+            module.training,
+            torch.is_grad_enabled(),
+        )
+        self.sites.expects_backward = False
         call.scope.push(
             lambda _, error, __: link.close_block(
                 call.block, error and describe_error(error)
@@ -192,7 +237,7 @@ class ParallelModel:
     def finish_forward(self, call: Call, forward: Forward, output: Any) -> Any:
         output = self.library.finish(forward, output)
         if forward.tracker:
-            if forward.tracker.list_origins(output):
+            if forward.tracker.list_marks(output):
                 raise Error(
                     "a result of the model is still split; its plan lacks a gather"
                 )
@@ -201,13 +246,13 @@ class ParallelModel:
                 self.complete_kinds.clear()
             self.records[call.kind] = forward.records
             self.complete_kinds.add(call.kind)
-        if forward.lacks_records:
-            self.complete_kinds.discard(call.kind)
         if not forward.streams and self.library.needs_tracking:
             self.remark_whole("its plan has split nothing")
         for tensor in list_tensors(output) if torch.is_grad_enabled() else ():
-            if tensor.grad_fn:
-                tensor.register_hook(partial(self.begin_backward, forward))
+            # A view loses its hooks if it is written to.
+            for it in (tensor, tensor._base):
+                if it is not None and it.grad_fn:
+                    it.register_hook(partial(self.begin_backward, forward))
         return output
 
     def end(self, module: torch.nn.Module, args: Any, output: Any) -> Any:
@@ -230,9 +275,11 @@ class ParallelModel:
             return
         self.backward_scope.close()
         self.backward_scope.enter_context(self.sites.running(forward))
+        EAGER_BACKWARD.close()
+        self.backward_scope.callback(EAGER_BACKWARD.close)
         if forward.was_tracked:
             # Compiled blocks would save other tensors than they did then.
-            self.backward_scope.enter_context(torch.compiler.set_stance("force_eager"))
+            EAGER_BACKWARD.enter_context(torch.compiler.set_stance("force_eager"))
         torch.autograd.Variable._execution_engine.queue_callback(
             self.backward_scope.close
         )
@@ -240,5 +287,5 @@ class ParallelModel:
     def release(self) -> None:
         """All ranks call this together."""
         self.abandon()
-        self.sites.undo.close()
+        self.undo.close()
         self.link.user.release(self.link.device, self.link.name, [self.link])

@@ -5,8 +5,11 @@ from math import prod
 from typing import Any
 
 import torch
-from torch.nn.functional import scaled_dot_product_attention
-from torch.overrides import TorchFunctionMode
+from torch.nn.functional import (
+    multi_head_attention_forward,
+    scaled_dot_product_attention,
+)
+from torch.overrides import TorchFunctionMode, redispatch_function
 
 from seqpar._errors import Error
 from seqpar._ops.exchange import stack_ranks
@@ -71,6 +74,9 @@ class ParallelAttention(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
+        if func is multi_head_attention_forward:
+            with self:
+                return redispatch_function(func, types, args, kwargs or {})
         if func is torch.Tensor.unflatten:
             func = unflatten
         elif func in RESHAPES and len(args) > 1 and args[0].numel() == 0:

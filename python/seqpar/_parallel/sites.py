@@ -10,7 +10,15 @@ import torch
 from torch.utils.hooks import RemovableHandle
 
 from seqpar._errors import Error
-from seqpar._parallel.forward import RUNNING, Forward, Records, Site
+from seqpar._link import is_in_backward
+from seqpar._parallel.forward import (
+    RUNNING,
+    Forward,
+    Place,
+    Records,
+    Site,
+    name_tensors,
+)
 from seqpar._parallel.modes import ParallelAttention
 from seqpar._parallel.tracker import Tracker
 
@@ -18,6 +26,8 @@ NO_COPY = (
     "a parallelized model cannot be copied or pickled; save its state_dict, "
     "or call seqpar.release first"
 )
+
+SHARED = "belongs to another parallelized model too; call seqpar.release on that first"
 
 SHARED_IDS = RemovableHandle.next_id
 RemovableHandle.next_id += 2
@@ -41,7 +51,10 @@ class Sites:
     def __init__(self, model: torch.nn.Module) -> None:
         self.model, self.root = model, Site(name_module(""))
         self.undo = ExitStack()
-        """Restores the model."""
+        """Restores the submodules."""
+        self.known: set[Site] = set()
+        self.expects_backward = False
+        """Whether the last forward was split, and with gradients."""
         self.forward: Forward | None = None
         """The one that is running, or whose backward pass is."""
         self.installed: Records = {}
@@ -57,30 +70,44 @@ class Sites:
         before: Callable[..., Any] | None = None,
         after: Callable[..., Any] | None = None,
         always: bool = False,
+        undo: ExitStack | None = None,
     ) -> None:
         """Unlike a wrapper of `forward`, these outlast those of other libraries."""
+        undo = undo or self.undo
         if before:
-            self.undo.enter_context(
+            undo.enter_context(
                 module.register_forward_pre_hook(before, with_kwargs=True)
             )
         if after:
-            self.undo.enter_context(
-                module.register_forward_hook(after, always_call=always)
-            )
+            undo.enter_context(module.register_forward_hook(after, always_call=always))
 
-    def attach(self, module: torch.nn.Module, name: str, value: object) -> None:
-        vars(module)[name] = value
-        self.undo.callback(vars(module).pop, name)
+    def has_site(self, module: torch.nn.Module, name: str) -> bool:
+        site = vars(module).get("_seqpar_site")
+        if site and site not in self.known:
+            raise Error(f"{name_module(name)} {SHARED}")
+        return site is not None
 
     def add(self, module: torch.nn.Module, name: str) -> Site:
         """For a module that attends."""
-        if "_seqpar_site" not in vars(module):
-            site = Site(name_module(name))
-            self.attach(module, "_seqpar_site", site)
+        if not self.has_site(module, name):
+            site = vars(module)["_seqpar_site"] = Site(name_module(name))
+            self.known.add(site)
+            self.undo.callback(self.known.remove, site)
+            self.undo.callback(vars(module).pop, "_seqpar_site")
             with taking_shared_ids():
                 before, after = partial(self.enter, site), partial(self.leave, site)
                 self.hook(module, before, after, always=True)
         return vars(module)["_seqpar_site"]  # type: ignore[no-any-return]
+
+    def refuse_lost_backward(self) -> None:
+        """Call this outside a forward."""
+        if torch.compiler.is_compiling():
+            return
+        if self.expects_backward and is_in_backward():
+            raise Error(
+                "under checkpointing, the loss must depend on a tensor that the model "
+                "returns, as it is or in a tuple, list, dict or dataclass"
+            )
 
     def lacks_mode(self) -> bool:
         if self.forward is None:
@@ -90,11 +117,13 @@ class Sites:
             return RUNNING.forward is None
         return self.forward.has_empty_piece and not self.forward.tracker
 
-    def enter(self, site: Site, *_: Any) -> None:
+    def enter(self, site: Site, _: Any, args: Any, kwargs: Any) -> None:
+        if self.forward is None:
+            self.refuse_lost_backward()
         site.has_own_mode = self.lacks_mode()
         if site.has_own_mode:
             ParallelAttention().__enter__()  # type: ignore[no-untyped-call]
-        RUNNING.enter(self.forward, site)
+        RUNNING.enter(Place(self.forward, site, name_tensors(args, kwargs)))
 
     def leave(self, site: Site, *_: Any) -> None:
         # Another hook may have failed before `enter`.
@@ -107,7 +136,7 @@ class Sites:
         self.forward = forward
         if forward and forward.records is not self.installed:
             for site in self.installed.keys() | forward.records.keys():
-                site.records = forward.records.get(site, ())
+                site.records = forward.records.get(site, {})
             self.installed = forward.records
 
     @contextmanager
@@ -123,15 +152,16 @@ class Sites:
     def tracking(self, forward: Forward) -> Iterator[None]:
         """Runs `forward` under a tracker, and finds the modules that attend."""
         tracker, thread = Tracker(), threading.get_ident()
-        running: list[tuple[torch.nn.Module, str]] = []
+        running: list[tuple[torch.nn.Module, str, Place]] = []
 
         has_entered_last = False
 
-        def enter(name: str, module: torch.nn.Module, _: Any) -> None:
+        def enter(name: str, module: torch.nn.Module, args: Any, kwargs: Any) -> None:
             nonlocal has_entered_last
             if threading.get_ident() == thread:
                 has_entered_last = True
-                running.append((module, name))
+                place = Place(forward, None, name_tensors(args, kwargs))
+                running.append((module, name, place))
                 tracker.where.append(name_module(name))
 
         def leave(module: torch.nn.Module, args: Any, kwargs: Any, output: Any) -> None:
@@ -146,13 +176,18 @@ class Sites:
 
         def on_attention() -> None:
             self.calls_pytorch = True
-            if running and "_seqpar_site" not in vars(running[-1][0]):
-                RUNNING.enter(forward, self.add(*running[-1]))
+            if running and not self.has_site(*running[-1][:2]):
+                module, name, place = running[-1]
+                place.site = self.add(module, name)
+                RUNNING.enter(place)
 
         with ExitStack() as scope:
             for name, module in self.model.named_modules():
                 if name and not isinstance(module, torch.jit.ScriptModule):
-                    before = module.register_forward_pre_hook(partial(enter, name))
+                    self.has_site(module, name)
+                    before = module.register_forward_pre_hook(
+                        partial(enter, name), with_kwargs=True
+                    )
                     after = module.register_forward_hook(
                         leave, prepend=True, with_kwargs=True
                     )

@@ -1,7 +1,8 @@
 """Turns a plan in the form of diffusers' `_cp_plan` into hooks."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -191,11 +192,11 @@ def read_gather(entry: Any) -> int | None:
 
 def apply_plan(
     sites: Sites,
-    root: torch.nn.Module,
     plan: Iterable[tuple[str, Any]],
     needs_all_modules: bool,
+    hook_root: Callable[..., None] | None = None,
 ) -> None:
-    """`root` is the model, or a wrapper that passes its arguments on."""
+    """Hooks the submodules, or with `hook_root` only the model itself."""
     numbers = count()
 
     def read_rule(entry: Any) -> Rule:
@@ -215,17 +216,17 @@ def apply_plan(
         of_arguments = {key: it for key, it in rules.items() if isinstance(key, str)}
         of_results = {key: it for key, it in rules.items() if isinstance(key, int)}
         siblings: list[Site] = []
-        for path, module in modules:
-            name, hooked = name_module(path), module if path else root
+        for path, module in modules if bool(pattern) != bool(hook_root) else ():
+            name, hook = name_module(path), hook_root or partial(sites.hook, module)
             for key in of_arguments if needs_all_modules else ():
                 if not takes_keyword(unwrap(module), key):
                     raise Error(f"the plan splits '{key}', which {name} does not take")
             if of_arguments:
                 names = list_parameters(unwrap(module))
-                sites.hook(hooked, before=SplitArguments(sites, names, of_arguments))
+                hook(before=SplitArguments(sites, names, of_arguments))
             if of_results:
-                sites.hook(hooked, after=SplitResults(sites, name, of_results))
+                hook(after=SplitResults(sites, name, of_results))
             if not is_split:
                 listed = entries if isinstance(entries, list | tuple) else [entries]
                 dims = [read_gather(it) for it in listed]
-                sites.hook(hooked, after=GatherResults(sites, name, dims, siblings))
+                hook(after=GatherResults(sites, name, dims, siblings))

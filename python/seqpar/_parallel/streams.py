@@ -11,18 +11,26 @@ from typing import NamedTuple
 
 import torch
 
+from seqpar._errors import Error
 from seqpar._ops.exchange import split_length
 
 Origin = tuple[int, ...]
 """The numbers of the streams that a tensor may have rows of. A whole one has none."""
 
-UNKNOWN: Origin = (-1,)
-"""Split, with lengths that only the ranks themselves know."""
-MIXED: Origin = (-2,)
-"""Split rows, joined with some that every rank has."""
+# An origin may begin with one of these.
+PICKED = -1
+"""Perhaps only some of the rows, in numbers that only the ranks themselves know."""
+MIXED = -2
+"""Perhaps joined with rows that every rank has."""
+
+UNKNOWN: Origin = (PICKED,)
 
 # Each further one doubles the sums to try.
 MOST_STREAMS = 6
+
+
+def list_streams(origin: Origin) -> Origin:
+    return origin[1:] if origin and origin[0] < 0 else origin
 
 
 class Shards(NamedTuple):
@@ -30,6 +38,16 @@ class Shards(NamedTuple):
     """Of each rank."""
     streams: Sequence[int] = ()
     """The whole lengths of the streams, of which each rank has joined its pieces."""
+    has_order: bool = True
+    """Whether it is known where one device has each row."""
+
+    def require_order(self, what: str) -> None:
+        if not self.has_order:
+            raise Error(
+                f"{what} needs the order of the rows, which was lost when some were "
+                "picked from tensors that are split apart and joined; pick them "
+                "before the join"
+            )
 
     @property
     def total(self) -> int:

@@ -8,6 +8,7 @@ Later forwards use what was found at each attention and gather, and cost nothing
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,7 +17,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from seqpar._errors import Error
-from seqpar._parallel.streams import MIXED, UNKNOWN, Origin
+from seqpar._parallel.marks import (
+    Mark,
+    Pieces,
+    choose_narrowest,
+    is_last_of_many,
+    unite,
+)
+from seqpar._parallel.streams import MIXED, Origin
 
 aten = torch.ops.aten
 
@@ -34,7 +42,13 @@ ADVICE = (
 
 
 def list_tensors(tree: Any) -> list[torch.Tensor]:
-    return [it for it in tree_leaves(tree) if isinstance(it, torch.Tensor)]
+    found = []
+    for leaf in tree_leaves(tree):
+        if isinstance(leaf, torch.Tensor):
+            found.append(leaf)
+        elif is_dataclass(type(leaf)):
+            found += list_tensors([getattr(leaf, it.name) for it in fields(leaf)])
+    return found
 
 
 def is_plain(kind: type[torch.Tensor]) -> bool:
@@ -45,9 +59,17 @@ def has_own_memory(tensor: torch.Tensor) -> bool:
     return is_plain(type(tensor)) and tensor.layout == torch.strided
 
 
-def choose_narrowest(origins: list[Origin]) -> Origin:
-    """Operands that are combined row by row all have the same rows."""
-    return min(origins, key=lambda it: (it in (UNKNOWN, MIXED), len(it)))
+def locate(view: torch.Tensor) -> object:
+    return view.storage_offset(), view.shape, view.stride()
+
+
+class Memory:
+    def __init__(self, mark: Mark) -> None:
+        self.mark = mark
+        self.guesses: dict[object, Origin] = {}
+        """For views that have only some of the streams."""
+        self.parts: dict[int, Origin] = {}
+        """By offset, if split rows were written into memory that had none."""
 
 
 class Tracker(TorchDispatchMode):
@@ -55,24 +77,36 @@ class Tracker(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.origins: WeakKeyDictionary[torch.UntypedStorage, Origin]
-        self.origins = WeakKeyDictionary()
+        self.memories: WeakKeyDictionary[torch.UntypedStorage, Memory]
+        self.memories = WeakKeyDictionary()
+        self.pieces = Pieces()
         self.is_paused = False
         self.where = ["the model"]
         """The submodules that are running, the innermost last."""
 
-    def get_origin(self, tensor: torch.Tensor | None) -> Origin:
-        if tensor is None or not has_own_memory(tensor):
+    def find_memory(self, tensor: torch.Tensor) -> Memory | None:
+        if not has_own_memory(tensor):
+            return None
+        return self.memories.get(tensor.untyped_storage())
+
+    def get_mark(self, tensor: torch.Tensor) -> Mark:
+        if not (memory := self.find_memory(tensor)):
+            return Mark()
+        guess = memory.guesses.get(locate(tensor), memory.mark.guess)
+        return Mark(memory.mark.origin, guess)
+
+    def find_origin(self, tensor: torch.Tensor | None, dim: int) -> Origin:
+        if tensor is None:
             return ()
-        return self.origins.get(tensor.untyped_storage(), ())
+        return self.pieces.resolve(self.get_mark(tensor), tensor.shape[dim])
 
-    def list_origins(self, tree: Any) -> list[Origin]:
-        return [it for it in map(self.get_origin, list_tensors(tree)) if it]
+    def list_marks(self, tree: Any) -> list[Mark]:
+        return [it for it in map(self.get_mark, list_tensors(tree)) if it.origin]
 
-    def mark(self, tree: Any, origin: Origin) -> None:
-        for tensor in list_tensors(tree) if origin else ():
+    def mark(self, tree: Any, mark: Mark) -> None:
+        for tensor in list_tensors(tree) if mark.origin else ():
             if has_own_memory(tensor):
-                self.origins[tensor.untyped_storage()] = origin
+                self.memories[tensor.untyped_storage()] = Memory(mark)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -90,34 +124,53 @@ class Tracker(TorchDispatchMode):
         given = [it for it in list_tensors(inputs) if has_own_memory(it)]
         for result in filter(has_own_memory, list_tensors(outputs)):
             memory = result.untyped_storage()
-            if memory in self.origins or any(
+            if memory in self.memories or any(
                 it.untyped_storage() is memory for it in given
             ):
                 continue
             alike = [
                 it for it in given if it.ndim > 1 and it.shape[:-1] == result.shape[:-1]
             ]
-            if origins := self.list_origins(alike):
-                self.mark(result, choose_narrowest(origins))
+            if marks := self.list_marks(alike):
+                self.mark(result, choose_narrowest(marks))
 
-    def join(self, parts: list[torch.Tensor], dim: int = 0) -> Origin:
-        origins = [self.get_origin(it) for it in parts if it.shape != (0,)]
-        rank = max(it.ndim for it in parts)
-        if rank > 2 and dim % rank == rank - 1:
-            return choose_narrowest([it for it in origins if it])
-        if MIXED in origins or () in origins:
-            return MIXED
-        if UNKNOWN in origins:
-            return UNKNOWN
-        return tuple(dict.fromkeys(it for origin in origins for it in origin))
+    def join(self, parts: list[torch.Tensor], dim: int = 0) -> Mark:
+        # PyTorch lets these stand beside tensors of any shape.
+        parts = [it for it in parts if it.shape != (0,) or self.find_memory(it)]
+        return self.pieces.join(
+            [self.get_mark(it) for it in parts],
+            [it.shape[dim % it.ndim] for it in parts],
+            is_last_of_many(dim, max(it.ndim for it in parts)),
+        )
+
+    def note_views(self, whole: torch.Tensor, views: Any) -> None:
+        mark = self.get_mark(whole)
+        for view in list_tensors(views):
+            if memory := self.find_memory(view):
+                guess = self.pieces.guess_slice(mark, whole, view) or mark.guess
+                memory.guesses[locate(view)] = guess
+
+    def note_write(self, target: torch.Tensor, mark: Mark) -> None:
+        if not has_own_memory(target):
+            return
+        storage, memory = target.untyped_storage(), self.find_memory(target)
+        if target.nbytes >= storage.nbytes():
+            self.mark(target, mark)
+        elif not memory or memory.parts:
+            memory = self.memories.setdefault(storage, Memory(mark))
+            parts = memory.parts
+            is_alike = not self.pieces.has_empty_piece
+            place = int(target.storage_offset()) if is_alike else len(parts)
+            parts.setdefault(place, mark.origin)
+            memory.mark = Mark((MIXED, *unite(parts[it] for it in sorted(parts))))
 
     def refuse_mixing(self, op: Any, args: tuple[Any, ...]) -> None:
         if (first := PRODUCTS.get(op)) is not None:
-            if all(map(self.get_origin, args[first : first + 2])):
+            if len(self.list_marks(args[first : first + 2])) == 2:
                 raise Error(
                     f"{self.where[-1]} multiplies split rows with split rows. {ADVICE}"
                 )
-        elif "attention" in str(op) and len(self.list_origins(args)) > 1:
+        elif "attention" in str(op) and len(self.list_marks(args)) > 1:
             raise Error(f"{self.where[-1]} calls {op} on split rows. {ADVICE}")
 
     def __torch_dispatch__(
@@ -130,19 +183,28 @@ class Tracker(TorchDispatchMode):
         if not all(map(is_plain, types)):
             return NotImplemented
         op = getattr(func, "overloadpacket", func)
-        origins = self.list_origins((args, kwargs))
-        if not origins or op in BLANKS or getattr(func, "is_view", False):
+        marks = self.list_marks((args, kwargs))
+        if not marks or op in BLANKS:
             return func(*args, **kwargs)
+        if torch.is_inference_mode_enabled() and hasattr(func, "decompose"):
+            # Autograd would have done this, and `reshape` may be a view or a copy.
+            with self:
+                result = func.decompose(*args, **kwargs)
+            if result is not NotImplemented:
+                return result
         self.refuse_mixing(op, args)
-        origin = choose_narrowest(origins)
+        mark = choose_narrowest(marks)
         if op is aten.cat:
-            origin = self.join(*args, **kwargs)
-        elif op in PICKS and self.get_origin(args[0]):
-            origin = UNKNOWN
+            mark = self.join(*args, **kwargs)
+        elif op in PICKS and self.find_memory(args[0]):
+            mark = self.pieces.pick(self.get_mark(args[0]))
         result = func(*args, **kwargs)
-        self.mark(result, origin)
-        if schema := getattr(func, "_schema", None):
-            for formal, actual in zip(schema.arguments, args, strict=False):
-                if formal.is_write:
-                    self.mark(actual, origin)
+        if getattr(func, "is_view", False):
+            self.note_views(args[0], result)
+            return result
+        formals = func._schema.arguments if hasattr(func, "_schema") else []
+        given = dict(zip((it.name for it in formals), args, strict=False)) | kwargs
+        for it in list_tensors([given.get(it.name) for it in formals if it.is_write]):
+            self.note_write(it, mark)
+        self.mark([it for it in list_tensors(result) if not self.find_memory(it)], mark)
         return result
