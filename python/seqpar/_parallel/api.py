@@ -48,7 +48,10 @@ def attach(parallel: ParallelModel, root: torch.nn.Module, splits: Any) -> None:
     sites = parallel.sites
     model = sites.model
     if is_from("transformers", "PreTrainedModel", model):
-        from seqpar._parallel.for_transformers import Transformers, find_plain_stack
+        from seqpar._parallel.for_transformers import (
+            Transformers,
+            find_plain_stack,
+        )
 
         if splits is not None:
             raise Error("a model of transformers takes no 'splits'")

@@ -190,6 +190,15 @@ def require_plain_layers(model: Any, owner: Any, layers: list[torch.nn.Module]) 
         raise Error("its layers have convolutions")
 
 
+def keep_all_tokens(
+    _: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Gemma 4 would drop the others between its layers. Its head still drops them."""
+    if isinstance(kwargs.get("logits_to_keep"), int):
+        kwargs = {**kwargs, "logits_to_keep": 0}
+    return args, kwargs
+
+
 def find_plain_stack(model: Any) -> tuple[Any, list[Any]]:
     try:
         owner, layers = find_stack(model)
@@ -273,6 +282,9 @@ class Transformers(Library):
             hidden, self.is_split = forward.split(hidden, 1, TOKENS), True
         if TOKENS not in forward.streams:
             return args, kwargs
+        own = get_shards(forward).rows[forward.link.rank]
+        if hidden.shape[1] != own:
+            raise Error("the model adds or drops tokens between its layers")
         self.has_cache = self.has_attended = False
         named = {name: self.split(forward, name, it) for name, it in named.items()}
         named[names[0]] = hidden
