@@ -94,6 +94,10 @@ def check_disagreement():
     expect("scale is 2.0 on rank 2", ours, x, float(rank))
     noise = torch.randn(x.shape, generator=torch.Generator().manual_seed(rank // 2))
     expect("the contents of 'x': rank 0 has other numbers than rank 2", ours, noise)
+    for odd in (torch.nan, -torch.inf, -1e30):
+        expect("the contents of 'x'", ours, noise.index_fill(1, torch.tensor(0), odd))
+    assert "training is" in catch(ours.train(rank == 1), x)
+    ours.eval()
     expect("rank 1: the device 'meta'", ours, x.to("meta" if rank == 1 else "cpu"))
     other, _ = make_pair()
     other(x)

@@ -3,6 +3,7 @@
 import copy
 
 import diffusers
+import peft
 import pytest
 import seqpar
 import torch
@@ -217,3 +218,29 @@ def check_obstacle():
 
 def test_what_a_plan_does_not_cover_runs_whole_or_is_refused():
     run_ranks(2, check_obstacle)
+
+
+def check_lora_on_planned_modules():
+    lora = peft.LoraConfig(
+        target_modules=["proj_out", "x_embedder"], init_lora_weights=False
+    )
+    for is_loaded_first in (False, True):
+        theirs = make("flux")
+        ours = copy.deepcopy(theirs)
+        if not is_loaded_first:
+            compare("flux", seqpar.parallelize(ours, timeout=60), theirs)
+        for model in (ours, theirs):
+            torch.manual_seed(1)
+            model.add_adapter(lora)
+        if is_loaded_first:
+            seqpar.parallelize(ours, timeout=60)
+        compare("flux", ours, theirs)
+        for model in (ours, theirs):
+            model.fuse_lora()
+            model.unload_lora()
+        compare("flux", ours, theirs)
+        assert_parallel(ours)
+
+
+def test_lora_may_replace_the_modules_that_the_plan_names():
+    run_ranks(2, check_lora_on_planned_modules)

@@ -102,6 +102,15 @@ def check_other_decoders():
         make("qwen3"),
         make("gemma2", "eager", **WINDOW),
         make("gemma3_text", **WINDOW),
+        make(
+            "gemma4_text",
+            **WINDOW,
+            num_hidden_layers=4,
+            num_kv_shared_layers=2,
+            layer_types=["sliding_attention", "full_attention"] * 2,
+            vocab_size_per_layer_input=50,
+            hidden_size_per_layer_input=4,
+        ),
         make("mixtral", **experts),
         make("gpt_oss", "eager", **WINDOW, **experts),
         make("gpt_neox"),
@@ -112,6 +121,7 @@ def check_other_decoders():
         compare_generation(ours, theirs, draw(11))
     assert "try seqpar.compile" in catch(seqpar.parallelize, make("bloom", "eager"))
     assert "try seqpar.compile" in catch(seqpar.parallelize, make("mamba", "eager"))
+    assert "'keep_window_size'" in catch(seqpar.parallelize, make("doge"))
 
 
 def test_other_decoders_match_or_are_refused():
@@ -157,6 +167,14 @@ def check_training(ring):
                 ).backward()
         assert_parallel(ours)
         assert_same_gradients(ours, theirs)
+
+    # A padded query sees nothing but the lowest float.
+    theirs = make("llama", "eager")
+    ours, batch = seqpar.parallelize(copy.deepcopy(theirs), ring=ring), draw(10)
+    with torch.enable_grad():
+        for model in (ours, theirs):
+            model(**batch).logits.square().mean().backward()
+    assert_same_gradients(ours, theirs)
 
 
 @pytest.mark.parametrize("ring", [1, 3])

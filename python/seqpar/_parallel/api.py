@@ -51,15 +51,16 @@ def attach(parallel: ParallelModel, root: torch.nn.Module, splits: Any) -> None:
         from seqpar._parallel.for_transformers import (
             Transformers,
             find_plain_stack,
+            keep_all_tokens,
         )
 
         if splits is not None:
             raise Error("a model of transformers takes no 'splits'")
         owner, _ = find_plain_stack(model)
-        with parallel.attaching(
-            owner, list_parameters(owner), partial(Transformers, sites)
-        ):
-            return
+        names, parts = list_parameters(owner), partial(Transformers, sites)
+        with parallel.attaching(owner, names, parts) as hook_root:
+            hook_root(before=keep_all_tokens)
+        return
     plan = getattr(model, "_cp_plan", None) if splits is None else splits
     if plan is None:
         raise Error(

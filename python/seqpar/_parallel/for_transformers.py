@@ -27,7 +27,12 @@ from seqpar._parallel.streams import Shards, join_streams
 
 TOKENS = 0
 """The number of the only stream."""
-PER_TOKEN = {"position_embeddings": -2, "position_ids": -1, "per_layer_input": 1}
+PER_TOKEN = {
+    "attention_scaling": -2,
+    "position_embeddings": -2,
+    "position_ids": -1,
+    "per_layer_input": 1,
+}
 """Arguments of a layer, with the dimension of their tokens."""
 PLAIN_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 # Only the model's own attention function knows these.

@@ -39,7 +39,7 @@ REPEAT = 1 << 16
 
 
 def name_tensors(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Key:
-    given = [*enumerate(args), *kwargs.items()]
+    given: list[tuple[int | str, Any]] = [*enumerate(args), *kwargs.items()]
     return tuple([name for name, it in given if isinstance(it, torch.Tensor)])
 
 
