@@ -157,10 +157,15 @@ class Forward:
             )
         return site.records[key]
 
-    def split(self, whole: torch.Tensor, dim: int, stream: int) -> torch.Tensor:
+    def split(
+        self, whole: torch.Tensor, dim: int, stream: int, is_shared: bool = False
+    ) -> torch.Tensor:
         link, length = self.link, whole.shape[dim]
         # The tensors of a list, or of several calls, may differ in length.
         while stream in self.streams:
+            # Compiled blocks would each need a graph for a number of their own.
+            if is_shared and self.streams[stream].shape[0] == length:
+                break
             stream += REPEAT
         self.streams[stream] = torch.empty((length, 0), device="cpu")
         rows = split_length(length, link.size)

@@ -24,6 +24,8 @@ class Split(NamedTuple):
 class Stream(NamedTuple):
     split: Split
     number: int
+    is_shared: bool
+    """By the modules that a `*` names."""
 
 
 Rule = Stream | tuple[Stream | None, ...]
@@ -94,7 +96,7 @@ def split_value(forward: Forward, value: Any, rule: Rule | None) -> Any:
         raise Error(f"the plan splits dimension {split.dim} of {list(value.shape)}")
     if split.may_broadcast and value.shape[split.dim] == 1:
         return value
-    return forward.split(value, split.dim, rule.number)
+    return forward.split(value, split.dim, rule.number, rule.is_shared)
 
 
 class SplitArguments:
@@ -199,20 +201,24 @@ def apply_plan(
     """Hooks the submodules, or with `hook_root` only the model itself."""
     numbers = count()
 
-    def read_rule(entry: Any) -> Rule:
+    def read_rule(entry: Any, is_shared: bool) -> Rule:
         if isinstance(entry, Sequence) and not isinstance(entry, Split | str):
             return tuple(
-                None if it is None else Stream(read_split(it), next(numbers))
+                None if it is None else Stream(read_split(it), next(numbers), is_shared)
                 for it in entry
             )
-        return Stream(read_split(entry), next(numbers))
+        return Stream(read_split(entry), next(numbers), is_shared)
 
     for pattern, entries in plan:
         modules = find_modules(sites.model, pattern)
         if not modules and needs_all_modules:
             raise Error(f"the plan names '{pattern}', which is no submodule")
         is_split = isinstance(entries, Mapping)
-        rules = {key: read_rule(it) for key, it in entries.items()} if is_split else {}
+        rules = (
+            {key: read_rule(it, "*" in pattern) for key, it in entries.items()}
+            if is_split
+            else {}
+        )
         of_arguments = {key: it for key, it in rules.items() if isinstance(key, str)}
         of_results = {key: it for key, it in rules.items() if isinstance(key, int)}
         siblings: list[Site] = []
