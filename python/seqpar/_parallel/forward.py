@@ -242,7 +242,7 @@ class Forward:
                 )
             found = found or self.plan_again(site, (origin, piece.shape[dim]))
             if len(found) == 1:
-                found[0].require_order(f"the gather of {site.name}")
+                found[0].require_order("a gather")
                 [whole], [shards] = gather(link, [piece], dim, found[0].rows), found
             else:
                 whole, shards = gather_any_of(link, piece, dim, found)
