@@ -4,6 +4,7 @@ import json
 import time
 import zlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
 from itertools import chain, count
@@ -35,17 +36,13 @@ class Transport:
         self.waiter = Waiter() if self.size > 1 else None
         self.gloo: Any = None
         self.gathers = count()
+        self.postings: list[Future[None]] = []
         self.pending: list[tuple[int, Any]] = []
         self.awaited = "the other ranks"
 
     def check(self) -> None:
         if self.board.failure is not None:
             raise Error(self.board.failure)
-
-    def explain(self, what: str, error: RuntimeError) -> Error:
-        # A rank that gives up says why before it closes its connections.
-        self.board.refresh()
-        return Error(self.board.failure or f"{what}: {error}")
 
     def wait(self, function: Callable[[], T], timeout: float) -> T:
         assert self.waiter
@@ -58,7 +55,11 @@ class Transport:
         except Error:
             raise
         except RuntimeError as error:
-            raise self.explain(f"while waiting for {self.awaited}", error) from None
+            # A rank that gives up says why before it closes its connections.
+            self.board.refresh()
+            raise Error(
+                self.board.failure or f"while waiting for {self.awaited}: {error}"
+            ) from None
 
     def use_gloo(self, timeout: float) -> None:
         """All ranks call this together."""
@@ -83,15 +84,20 @@ class Transport:
     def post(self, sends: Messages, receives: Messages, kind: bytes) -> None:
         # Gloo ends the process on a message that is too long. With these tags, only
         # messages of one size meet, from ranks that have taken the same steps.
-        digest = zlib.crc32(kind, self.board.step.digest)
-        for post, messages in [(self.gloo.recv, receives), (self.gloo.send, sends)]:
-            for peer, tensor in messages:
-                tag = zlib.crc32(tensor.nbytes.to_bytes(8), digest) % UNUSED_TAG
-                try:
+        digest, gloo = zlib.crc32(kind, self.board.step.digest), self.gloo
+
+        def post_all() -> None:
+            for post, messages in [(gloo.recv, receives), (gloo.send, sends)]:
+                for peer, tensor in messages:
+                    tag = zlib.crc32(tensor.nbytes.to_bytes(8), digest) % UNUSED_TAG
+                    self.awaited = f"rank {peer}"
                     if tensor.numel():
                         self.pending.append((peer, post([tensor], peer, tag)))
-                except RuntimeError as error:
-                    raise self.explain(f"cannot reach rank {peer}", error) from None
+
+        # A thread that has been computing is often preempted while it holds the lock
+        # of a connection, and Gloo's own thread then spins on that for a time slice.
+        assert self.waiter
+        self.postings.append(self.waiter.submit(post_all))
 
     def start(self, sends: Messages, receives: Messages) -> None:
         sends, receives = (
@@ -101,14 +107,16 @@ class Transport:
 
     def finish(self, timeout: float) -> None:
         def wait_for_all() -> None:
+            for posting in self.postings:
+                posting.result()
             for peer, work in self.pending:
                 self.awaited = f"rank {peer}"
                 work.wait(timedelta(seconds=timeout + PATIENCE_SECONDS))
 
-        if self.pending:
+        if self.postings:
             self.wait(wait_for_all, timeout)
         # After a failure they stay, since Gloo may still write their buffers.
-        self.pending = []
+        self.postings, self.pending = [], []
 
     def gather_by_store(self, words: Sequence[int], ranks: Sequence[int]) -> list[int]:
         stem, gathered = f"gather{next(self.gathers)}/", []

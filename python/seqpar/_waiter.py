@@ -32,6 +32,12 @@ class Waiter:
                 future.set_exception(error)
             del job, function, future
 
+    def submit(self, function: Callable[[], T]) -> Future[T]:
+        """Calls are made in the order in which they are submitted."""
+        future: Future[T] = Future()
+        self.jobs.put((function, future))
+        return future
+
     def call(
         self,
         function: Callable[[], T],
@@ -39,9 +45,7 @@ class Waiter:
         check: Callable[[], None] = lambda: None,
     ) -> T:
         """Raises TimeoutError after `timeout`, and whatever `check` does before."""
-        future: Future[T] = Future()
-        self.jobs.put((function, future))
-        deadline = time.monotonic() + timeout
+        future, deadline = self.submit(function), time.monotonic() + timeout
         while not future.done():
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
