@@ -37,6 +37,9 @@ def h3(tmp_path_factory):
         num_layers=BLOCKS,
         num_refiner_layers=1,
         rope_freq_dim=16,
+        # The rounding error of a result with few elements is mostly chance.
+        in_channels=32,
+        audio_in_channels=128,
     )
     model.save_pretrained(folder / "f32")
     mixed = type(model).from_pretrained(folder / "f32", torch_dtype=torch.bfloat16)
