@@ -151,6 +151,9 @@ TEST_F(Ranks, TimeOutInAGroupOfTheirOwn) {
   if (place == 0) {
     EXPECT_THAT(ranks.allGather(reversed, Shape{1}, Seconds(0.2)),
                 FailsWith("timed out after 0.2 s"));
+    // As a forward does. NCCL may still be aborting, and would then wait for
+    // the spare's kernel.
+    ranks.abort("timed out");
   }
   EXPECT_THAT(spare.communicator->allGather(world, Shape{1}, patience),
               Succeeds());
