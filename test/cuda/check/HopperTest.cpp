@@ -58,6 +58,7 @@ struct Trial : Case {
   int kernel;
 };
 
+// NOLINTNEXTLINE(llvm-prefer-static-*): GoogleTest looks beside `Trial`.
 std::ostream &operator<<(std::ostream &out, const Trial &trial) {
   return out << trial.name;
 }

@@ -88,7 +88,7 @@ private:
       for (int n = 0; n < Channels / 8; ++n) {
         Pair<float> pair{};
         if (8 * n < countChannels(half))
-          pair = *reinterpret_cast<const Pair<float> *>(row + 8 * n);
+          pair = *reinterpret_cast<const Pair<float> *>(row + 8L * n);
         loaded.values[getSum(half, 2 * n)] = pair.low;
         loaded.values[getSum(half, 2 * n + 1)] = pair.high;
       }
@@ -101,7 +101,7 @@ private:
     SIMT_UNROLL
     for (int n = 0; n < Channels / 8; ++n)
       if (8 * n < countChannels(half))
-        *reinterpret_cast<Pair<float> *>(row + 8 * n) = {
+        *reinterpret_cast<Pair<float> *>(row + 8L * n) = {
             outputs[getSum(half, 2 * n)], outputs[getSum(half, 2 * n + 1)]};
   }
 
@@ -120,7 +120,7 @@ private:
       uint32_t left = narrow(n), right = narrow(n + 1);
       uint32_t traded = simt::shuffleBitsXor(isOdd ? left : right, 1);
       if (8 * n + first < countChannels(half))
-        *reinterpret_cast<Pair<uint32_t> *>(row + 8 * n) = {
+        *reinterpret_cast<Pair<uint32_t> *>(row + 8L * n) = {
             isOdd ? traded : left, isOdd ? right : traded};
     }
   }

@@ -73,7 +73,7 @@ private:
 
 template <int Queries>
 struct TaskNote {
-  enum Kind : int32_t { HasKeys, HasNoKeys, Stop };
+  enum Kind : uint8_t { HasKeys, HasNoKeys, Stop };
 
   Task task;
   /// Rows past the last query repeat its range.

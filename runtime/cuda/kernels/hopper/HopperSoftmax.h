@@ -43,7 +43,7 @@ public:
     }
     SIMT_UNROLL
     for (int half = 0; half < 2; ++half) {
-      NarrowKeyRange range = ranges[8 * half];
+      NarrowKeyRange range = ranges[8L * half];
       SIMT_UNROLL
       for (int word = 0; word < keys.words; ++word) {
         int first = keys.first + 32 * word;
