@@ -9,7 +9,7 @@ import torch
 from torch.fx import Node
 from torch.fx.node import map_arg
 
-from seqpar._importer.export import Graph
+from seqpar._importer.graph import Graph
 
 
 def get_submodule(node: Node) -> str:

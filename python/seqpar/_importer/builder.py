@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from seqpar._errors import UnsupportedError
 from seqpar._importer.scalars import REAL_FUNCTIONS, Scalar, get_type
@@ -95,7 +96,8 @@ def quote(text: str) -> str:
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, environment: ShapeEnv) -> None:
+        self.environment = environment
         self.lines: list[str] = []
         self.numbers = count()
         self.depth = 2

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from inspect import signature
 from itertools import chain
@@ -16,7 +15,7 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 
 from seqpar._errors import Error
-from seqpar._importer import dense, elementwise, shapes  # noqa: F401 (they fill the table)
+from seqpar._importer.graph import Graph, find_environment
 from seqpar._importer.rewrites import fits_kernel, get_rewrites
 from seqpar._importer.table import EMITTERS
 from seqpar._importer.trees import flatten, unflatten
@@ -50,24 +49,9 @@ class Flat(torch.nn.Module):
     def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
         call = signature(self.model.forward).bind_partial()
         call.arguments.update(self.rebuild(tensors))
-        results, rest = flatten(self.model(*call.args, **call.kwargs))
-        self.note((list(results), rest))
+        results, _ = flatten(self.model(*call.args, **call.kwargs))
+        self.note(list(results))
         return tuple(results.values())
-
-
-@dataclass
-class Graph:
-    nodes: list[Node]
-    arguments: dict[str, Node]
-    results: dict[str, Node]
-    result_structure: Any
-    parameters: dict[Node, str]
-    """By their names in the checkpoint."""
-    constants: dict[Node, torch.Tensor]
-    conditions: list[Any]
-    """What the model needs of the sizes."""
-    guards: list[Any]
-    """All that the trace assumed of them."""
 
 
 def computes_tensors(node: Node) -> bool:
@@ -167,19 +151,17 @@ def export(
         raise Error(
             f"the model changes '{changed[0]}' in place, which seqpar would not"
         )
-    result_names, result_structure = notes[-1]
-    names = [f"result{it}" if it[:1] in "0123456789" else it for it in result_names]
+    names = [f"result{it}" if it[:1] in "0123456789" else it for it in notes[-1]]
     skip_conversions(list(program.graph.nodes))
     nodes = list(program.graph.nodes)
     graph = Graph(
         [it for it in nodes if computes_tensors(it)],
         {},
         dict(zip(names, nodes[-1].args[0], strict=True)),
-        result_structure,
         {},
         {},
         [],
-        [],
+        find_environment(nodes),
     )
     argument_names = iter(tensors)
     for node, port in zip(nodes, program.graph_signature.input_specs, strict=False):
@@ -190,5 +172,5 @@ def export(
             graph.parameters[node] = name
         else:
             graph.constants[node] = buffers.get(name, program.constants[port.target])
-    graph.conditions, graph.guards = get_conditions(list(graph.arguments.values()))
+    graph.conditions, _ = get_conditions(list(graph.arguments.values()))
     return graph

@@ -1,19 +1,17 @@
 """Writes the nodes of a graph into MLIR functions."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.fx.node import map_arg
 
 from seqpar._errors import Error, UnsupportedError
 from seqpar._importer.blocks import Block, Loop, get_submodule
 from seqpar._importer.builder import Builder, Spec, Tensor, quote
-from seqpar._importer.export import Graph
+from seqpar._importer.graph import Graph
+from seqpar._importer.operations import emit
 from seqpar._importer.sizes import get_size
-from seqpar._importer.table import EMITTERS
 
 
 def list_names(tensors: Sequence[Tensor]) -> str:
@@ -30,7 +28,7 @@ class FunctionWriter:
     def __init__(self, graph: Graph, block: Block | None = None) -> None:
         self.graph = graph
         self.block = block
-        self.builder = Builder()
+        self.builder = Builder(graph.environment)
         self.values: dict[Node, Any] = {}
         self.symbols: dict[Any, str] = {}
         self.callees: list[str] = []
@@ -65,32 +63,13 @@ class FunctionWriter:
             self.block.name_parameter(f"{place}.")[:-1] if self.block else place
         )
         try:
-            self.values[node] = self.emit(node)
+            self.values[node] = emit(self.builder, node, self.look_up)
         except UnsupportedError as error:
             user = f"the submodule '{place}'" if place else "the model's own forward"
             detail = f", with {error}" if str(error) else ""
             raise UnsupportedError(
                 f"{user} uses {node.target}{detail}, which seqpar does not support"
             ) from None
-
-    def emit(self, node: Node) -> Any:
-        if node.target is not operator.getitem and str(node.target) not in EMITTERS:
-            raise UnsupportedError
-        args, kwargs = map_arg((node.args, node.kwargs), self.look_up)
-        if node.target is operator.getitem:
-            return operator.getitem(*args)
-        schema: Any = node.target
-        rest = [
-            kwargs.get(it.name, it.default_value)
-            for it in schema._schema.arguments[len(args) :]
-        ]
-        value = node.meta["val"]
-        out = (
-            Spec.of(value)
-            if isinstance(value, torch.Tensor)
-            else [Spec.of(it) for it in value]
-        )
-        return EMITTERS[str(node.target)](self.builder, out, *args, *rest)
 
     def write_return(self, nodes: Sequence[Node]) -> list[Tensor]:
         results = [self.builder.arrange(self.look_up(it)) for it in nodes]

@@ -11,8 +11,9 @@ from torch.fx import Node
 from seqpar._errors import Error
 from seqpar._importer.blocks import Loop, find_loops
 from seqpar._importer.builder import Spec, quote
-from seqpar._importer.export import Graph, export, name_arguments
+from seqpar._importer.export import export, name_arguments
 from seqpar._importer.functions import FunctionWriter
+from seqpar._importer.graph import Graph
 from seqpar._importer.sizes import get_size
 
 
