@@ -106,6 +106,12 @@ LogicalResult SeqparDialect::verifyOperationAttribute(Operation *op,
   if (attr.getName() == buildAttrName && isa<ModuleOp>(op) &&
       isa<DictionaryAttr>(attr.getValue()))
     return success();
+  if (attr.getName() == sequenceAttrName) {
+    if (!isa<AttentionOp>(op) || !isa<UnitAttr>(attr.getValue()))
+      return op->emitError() << "on an op, '" << sequenceAttrName
+                             << "' must be a unit attribute of an attention";
+    return success();
+  }
   if (attr.getName() == noHoistAttrName) {
     if (!isa<GatherLengthsOp, CallOpInterface, FunctionOpInterface>(op) ||
         !isa<UnitAttr>(attr.getValue()))

@@ -42,6 +42,7 @@ seqpar_add_library(SeqparTransforms
     Parallelize/RowRules.cpp
     Parallelize/ShardRewriter.cpp
     Parallelize/Sharding.cpp
+  Parallelize/ShardingRemarks.cpp
     Utils/CheckBuilder.cpp
     Utils/Elements.cpp
     Utils/ExprEmitter.cpp

@@ -53,11 +53,12 @@ static void defineInstance(nb::module_ &module) {
                return forward.meet({}, toStatus(reason)).status();
              });
            })
-      .def("agree",
-           [](Rank &rank, const Reason &reason, double timeout) {
-             runForward(rank, {}, timeout, [&](Forward &forward) {
-               return forward.agree(toStatus(reason));
-             });
+      .def("compare",
+           [](Rank &rank, const std::string &model, const std::string &note,
+              double timeout) {
+             runForward(
+                 rank, {"called", model, note}, timeout,
+                 [](Forward &forward) { return forward.meet().status(); });
            })
       .def("gather_texts",
            [](Rank &rank, const std::string &text, double timeout) {
@@ -102,17 +103,21 @@ struct BoundContext {
 } // namespace
 
 static nb::list call(BoundContext &bound, const std::vector<View> &arguments,
-                     const std::map<std::string, View> &weights) {
+                     Parameters &weights, const std::string &note) {
   std::vector<Tensor> tensors;
   tensors.reserve(arguments.size());
   for (const View &view : arguments)
     tensors.push_back(toTensor(view));
-  std::unordered_map<std::string, Tensor> named;
-  for (const auto &[name, view] : weights)
-    named[name] = toTensor(view);
-  Parameters parameters(Checkpoint(std::move(named)));
   return describeResults(bound.rank.call(
-      [&] { return bound.context->call(0, tensors, parameters); }));
+      [&] { return bound.context->call(0, tensors, weights, note); }));
+}
+
+static void bindWeights(Parameters *weights,
+                        const std::map<std::string, View> &views) {
+  std::unordered_map<std::string, Tensor> named;
+  for (const auto &[name, view] : views)
+    named[name] = toTensor(view);
+  new (weights) Parameters(Checkpoint(std::move(named)));
 }
 
 static void definePrograms(nb::module_ &module) {
@@ -124,6 +129,7 @@ static void definePrograms(nb::module_ &module) {
       .def_prop_ro("fingerprint", [](const Program &program) {
         return program.manifest.fingerprint;
       });
+  nb::class_<Parameters>(module, "Weights").def("__init__", bindWeights);
   nb::class_<BoundContext>(module, "Context")
       .def(
           "__init__",

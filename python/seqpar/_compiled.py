@@ -1,56 +1,82 @@
 """A drop-in replacement for a model."""
 
 import functools
-from collections.abc import Mapping
+import types
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import torch
 
-from seqpar._dispatcher import Dispatcher
+from seqpar._backend.model import TracedModel
+from seqpar._backend.session import Options
 from seqpar._errors import Error
-from seqpar._state import refuse_hooks
-from seqpar._users import User, choose_degrees
-from seqpar._variant import Options
+
+
+class TracedForward:
+    def __init__(self, traced: TracedModel, forward: Callable[..., Any]) -> None:
+        # Callers inspect the signature.
+        functools.update_wrapper(self, forward, updated=())
+        self._seqpar = traced, forward
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        traced, forward = self._seqpar
+        return traced.call(forward, args, kwargs)
+
+
+class ForwardAttribute:
+    """Libraries hook a module by wrapping its forward, and later put the old one back."""
+
+    def __get__(self, module: "CompiledModule | None", kind: Any) -> Any:
+        if module is None:
+            return kind.__mro__[kind.__mro__.index(CompiledModule) + 1].forward
+        return TracedForward(module._seqpar, module._seqpar.model.forward)
+
+    def __set__(self, module: "CompiledModule", forward: Any) -> None:
+        is_own = isinstance(forward, TracedForward)
+        module._seqpar.model.forward = forward._seqpar[1] if is_own else forward
+
+    def __delete__(self, module: "CompiledModule") -> None:
+        del module._seqpar.model.forward
 
 
 class CompiledModule(torch.nn.Module):
-    """What `seqpar.compile` returns. It shares the model's weights and attributes."""
+    """What `seqpar.compile` returns. It is of the model's class too.
 
-    _dispatcher: Dispatcher
+    The two have one dictionary of attributes, and so share weights and hooks.
+    """
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        super().__init__()
-        model, own = dispatcher.model, self.__dict__
-        for name in (
-            "_parameters",
-            "_buffers",
-            "_non_persistent_buffers_set",
-            "_modules",
-        ):
-            own[name] = getattr(model, name)
-        del own["training"]
-        own["_dispatcher"] = dispatcher
-        # Callers inspect the signature.
-        own["forward"] = functools.wraps(model.forward)(functools.partial(dispatcher))
+    __slots__ = ("_seqpar",)
+    _seqpar: TracedModel
+
+    forward: Any = ForwardAttribute()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._seqpar.call(self._seqpar.model, args, kwargs)
 
     @property
     def collectives(self) -> dict[str, int]:
         """Those of the last call on this rank, as in the report of seqpar-run."""
-        return self._dispatcher.collectives
+        return self._seqpar.session.collectives
 
-    def __getattr__(self, name: str) -> Any:
-        if "_dispatcher" not in self.__dict__:
-            raise AttributeError(name)
-        return getattr(self._dispatcher.model, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in self.__dict__:
-            self.__dict__[name] = value
-        else:
-            setattr(self._dispatcher.model, name, value)
-
-    def __getstate__(self) -> NoReturn:
+    def __reduce_ex__(self, _: object) -> NoReturn:
         raise Error("a compiled module cannot be copied or saved; use the model")
+
+
+@functools.cache
+def derive_class(kind: type[torch.nn.Module]) -> type[CompiledModule]:
+    """It has the name of `kind`, which libraries write into the files that they save."""
+
+    def make_plain(_: type, *args: Any, **kwargs: Any) -> torch.nn.Module:
+        """For methods such as from_config, which make another of their class."""
+        return kind(*args, **kwargs)
+
+    members = {
+        "__module__": kind.__module__,
+        "__qualname__": kind.__qualname__,
+        "__new__": make_plain,
+    }
+    bases = (CompiledModule,) if kind is torch.nn.Module else (CompiledModule, kind)
+    return types.new_class(kind.__name__, bases, {}, lambda it: it.update(members))
 
 
 def compile(
@@ -62,6 +88,8 @@ def compile(
     sequence: Mapping[str, int] | None = None,
     timeout: float = 600,
     attention: str = "auto",
+    check_inputs: bool = True,
+    strict: bool = False,
 ) -> CompiledModule:
     """Returns a module that computes what `model` does, over all ranks of `group`.
 
@@ -70,9 +98,21 @@ def compile(
     and `ulysses` defaults to the ranks that `ring` leaves. `sequence` is as for
     `import_model`, and `timeout` bounds each wait for another rank, in seconds.
     `attention` is the engine on a GPU: "auto", "seqpar", "cudnn" or "hopper".
+
+    With `check_inputs`, ranks whose arguments or weights differ get an error. With
+    `strict`, so does a call of which anything runs in PyTorch, or is not sharded.
     """
-    user = User(group, timeout, attention)
-    with user.refusing("first call"):
-        refuse_hooks(model)
-        options = Options(*choose_degrees(ring, ulysses, user.ranks.size), sequence)
-    return CompiledModule(Dispatcher(model, options, user))
+    if not isinstance(model, torch.nn.Module):
+        raise Error(
+            f"expected a torch.nn.Module, and got a {type(model).__name__}; "
+            "torch.compile(backend='seqpar') also takes functions"
+        )
+    if isinstance(model, CompiledModule):
+        model = model._seqpar.model
+    options = Options(
+        ring, ulysses, group, sequence, timeout, attention, check_inputs, strict
+    )
+    compiled = object.__new__(derive_class(type(model)))
+    object.__setattr__(compiled, "__dict__", model.__dict__)
+    object.__setattr__(compiled, "_seqpar", TracedModel(model, options))
+    return compiled

@@ -26,7 +26,9 @@ def stats(model: torch.nn.Module) -> dict[str, Any]:
     and the "remarks".
     """
     is_compiled = isinstance(model, CompiledModule)
-    source: Any = model._dispatcher if is_compiled else require_parallel_model(model)
+    source: Any = (
+        model._seqpar.session if is_compiled else require_parallel_model(model)
+    )
     return {
         "collectives": dict(source.collectives),
         "compilations": source.compilations if is_compiled else 0,
@@ -40,6 +42,6 @@ def release(model: torch.nn.Module) -> None:
     All ranks call this together. A later call of a compiled model compiles again.
     """
     if isinstance(model, CompiledModule):
-        model._dispatcher.release()
+        model._seqpar.session.release()
     else:
         require_parallel_model(model).release()

@@ -178,6 +178,10 @@ class User:
     def get_failure(self) -> str | None:
         return self.failure or self.ranks.failures.get(self.label or "")
 
+    def forget_failure(self) -> None:
+        self.failure = None
+        self.ranks.failures.pop(self.label or "", None)
+
     def is_named_in(self, notice: Notice) -> bool:
         if notice.label and self.label:
             return notice.label == self.label
@@ -230,7 +234,10 @@ class User:
         self.take_step(generation, name_call(device), "call", fail)
 
     def meet(
-        self, device: Device, body: Callable[[Generation, _native.Instance], T]
+        self,
+        device: Device,
+        body: Callable[[Generation, _native.Instance], T],
+        plan: int = 0,
     ) -> T:
         """Takes a step in which `body` first meets the other ranks."""
 
@@ -245,7 +252,9 @@ class User:
                 generation = self.ranks.get_generation(self.timeout)
                 kind: Kind = "call" if self.label else "first call"
                 try:
-                    return self.take_step(generation, name_call(device), kind, run)
+                    return self.take_step(
+                        generation, name_call(device), kind, run, plan
+                    )
                 except Error:
                     notice, step = generation.board.notice, generation.board.step
                     if (

@@ -2,10 +2,10 @@
 
 #include "FlattenViews.h"
 #include "ShardRewriter.h"
+#include "ShardingRemarks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "seqpar/Analysis/Communication.h"
@@ -27,6 +27,15 @@ getSequences(func::FuncOp entry) {
             argument.getArgNumber(), SeqparDialect::sequenceAttrName))
       sequences.emplace_back(argument, dim.getValue().getZExtValue());
   return sequences;
+}
+
+/// A marked attention may stand in a callee, and so counts for all entries.
+static bool isMarked(func::FuncOp entry) {
+  auto findMarked = [](AttentionOp op) {
+    return WalkResult(failure(op->hasAttr(SeqparDialect::sequenceAttrName)));
+  };
+  return !getSequences(entry).empty() ||
+         entry->getParentOp()->walk(findMarked).wasInterrupted();
 }
 
 static AxesAttr findAxes(MeshAttr mesh, ArrayRef<StringRef> names) {
@@ -65,29 +74,6 @@ static void unshareInitialTensors(func::FuncOp entry) {
       use->set(OpBuilder(op).clone(*op)->getResult(0));
 }
 
-static void remarkOnGathers(func::FuncOp entry, const Sharding &sharding) {
-  // In a walk from the end, these are the gathers that an attention follows.
-  bool isBeforeAttention = false;
-  DenseSet<Value> explained;
-  entry.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    isBeforeAttention |= isa<AttentionOp>(op) && sharding.isSharded(op);
-    for (OpOperand &use : op->getOpOperands()) {
-      Placement rows = sharding.get(use.get());
-      if (!rows || rows == sharding.getWanted(use) || Sharding::readsSize(use))
-        continue;
-      bool isInLoop =
-          use.get().getParentRegion()->getParentOfType<LoopLikeOpInterface>() !=
-          nullptr;
-      if ((isInLoop || isBeforeAttention) && explained.insert(use.get()).second)
-        emitRemark(op->getLoc())
-            << "the rows are gathered "
-            << (isInLoop ? "inside the loop" : "between attentions")
-            << ", since '" << op->getName()
-            << "' is not known to treat each row on its own";
-    }
-  });
-}
-
 /// `sizes` are those that the first axes will get.
 static bool hasSeveralInRing(MeshAttr mesh, ArrayRef<int64_t> sizes) {
   size_t ring = mesh.getPosition(StringAttr::get(mesh.getContext(), "ring"));
@@ -110,14 +96,7 @@ static void parallelize(func::FuncOp entry, MeshAttr mesh, AxesAttr axes,
   Sharding &sharding = *decided;
   if (balances)
     sharding.balance();
-  auto findSharded = [&](AttentionOp op) {
-    return WalkResult(failure(sharding.isSharded(op)));
-  };
-  if (!entry.walk(findSharded).wasInterrupted())
-    emitRemark(entry.getLoc()) << "'" << entry.getName()
-                               << "' has no attention over its sequence, so "
-                                  "every rank computes all of it";
-  remarkOnGathers(entry, sharding);
+  remarkOnSharding(entry, sharding);
   rewriteSharded(entry, sharding, findAxes(mesh, {"ring"}),
                  findAxes(mesh, {"ulysses"}));
 
@@ -136,9 +115,6 @@ static void parallelize(func::FuncOp entry, MeshAttr mesh, AxesAttr axes,
 
 MeshAttr seqpar::getSequenceMesh(ModuleOp module) {
   MeshAttr mesh = MeshAttr::lookup(module);
-  auto isMarked = [](func::FuncOp entry) {
-    return !getSequences(entry).empty();
-  };
   if (!mesh.getSizes().empty() || llvm::none_of(getEntries(module), isMarked))
     return mesh;
   Builder builder(module.getContext());
@@ -154,10 +130,7 @@ struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
   using Base::Base;
 
   LogicalResult parallelizeEntries(ModuleOp module) {
-    auto entries =
-        llvm::filter_to_vector(getEntries(module), [](func::FuncOp it) {
-          return !getSequences(it).empty();
-        });
+    auto entries = llvm::filter_to_vector(getEntries(module), isMarked);
     if (entries.empty())
       return success();
     MeshAttr mesh = getSequenceMesh(module);
@@ -178,6 +151,9 @@ struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
         return failure();
       parallelize(entry, mesh, axes, hasSeveralInRing(mesh, sizes));
     }
+    module.walk([](AttentionOp op) {
+      op->removeDiscardableAttr(SeqparDialect::sequenceAttrName);
+    });
     return success();
   }
 

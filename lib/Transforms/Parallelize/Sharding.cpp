@@ -89,14 +89,19 @@ static SmallVector<Placement> place(ArrayRef<int> dims,
   });
 }
 
+bool Sharding::isSequence(AttentionOp op, Value operand) {
+  unsigned dim = AttentionDims(op.getLayout()).rows;
+  Placement rows = get(operand);
+  LengthExpr length = getLength(operand, dim);
+  return (rows && rows->dim == dim) ||
+         origins.lookup({operand, dim}).isSequence ||
+         dependsOnSequence(length) ||
+         (op->hasAttr(SeqparDialect::sequenceAttrName) &&
+          length == getLength(op.getQuery(), dim));
+}
+
 std::optional<Sharding::OpPlacement> Sharding::placeAttention(AttentionOp op) {
   unsigned dim = AttentionDims(op.getLayout()).rows;
-  auto isSequence = [&](Value tensor) {
-    Placement rows = get(tensor);
-    return (rows && rows->dim == dim) ||
-           origins.lookup({tensor, dim}).isSequence ||
-           dependsOnSequence(getLength(tensor, dim));
-  };
   Value bias = op.getNamedMasks().bias;
   bool isBiasOfKeys =
       !bias || cast<ShapedType>(bias.getType()).getDimSize(2) == 1;
@@ -112,14 +117,14 @@ std::optional<Sharding::OpPlacement> Sharding::placeAttention(AttentionOp op) {
     return rows;
   };
   Placement queries =
-      isSequence(op.getQuery()) ? getRows(op.getQuery()) : std::nullopt;
+      isSequence(op, op.getQuery()) ? getRows(op.getQuery()) : std::nullopt;
   Placement keys = getRows(op.getKey());
   OpPlacement placement{SmallVector<Placement>(op->getNumOperands()),
                         {queries}};
   placement.operands[0] = queries;
   unsigned firstMask = op.getODSOperandIndexAndLength(4).first;
 
-  if (queries && !keepsOrder && (!keys || !isSequence(op.getKey()))) {
+  if (queries && !keepsOrder && (!keys || !isSequence(op, op.getKey()))) {
     if (!isBiasOfKeys)
       placement.operands.back() = Rows{2, queries->segments};
     return placement;
@@ -296,6 +301,8 @@ void Sharding::propagateForwards(Block &block) {
           branch && isAnalysed(branch.thenBlock()))
         propagateThroughBranch(branch);
     } else if (auto attention = dyn_cast<AttentionOp>(op)) {
+      if (isSequence(attention, attention.getQuery()))
+        overSequence.insert(attention);
       apply(&op, placeAttention(attention));
     } else {
       std::optional<OpPlacement> placement;

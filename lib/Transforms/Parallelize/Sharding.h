@@ -39,6 +39,9 @@ public:
   }
 
   bool isSharded(mlir::Operation *op) const;
+  bool isOverSequence(AttentionOp op) const {
+    return overSequence.contains(op);
+  }
 
   /// Whether `use` only reads a size, which needs no data.
   static bool readsSize(mlir::OpOperand &use);
@@ -87,6 +90,7 @@ private:
   /// Returns how to shard `dim`, if its length is known on entry.
   Placement getNaturalRows(mlir::Value tensor, unsigned dim) const;
 
+  bool isSequence(AttentionOp op, mlir::Value operand);
   std::optional<OpPlacement> placeAttention(AttentionOp op);
   std::optional<OpPlacement> placeFromOperand(mlir::OpOperand &operand,
                                               const Rows &rows);
@@ -110,6 +114,7 @@ private:
   llvm::DenseMap<mlir::OpOperand *, Placement> wanted;
   llvm::DenseMap<mlir::Operation *, size_t> skippedSegments;
   llvm::DenseSet<LengthExpr> balanced;
+  llvm::DenseSet<mlir::Operation *> overSequence;
 };
 
 /// Returns the sharded ops of `body` that are better run whole, after a gather

@@ -11,6 +11,9 @@ from torch.fx.node import map_arg
 
 from seqpar._importer.graph import Graph
 
+Users = dict[Node, set[Node | None]]
+"""None stands for the caller."""
+
 
 def get_submodule(node: Node) -> str:
     """The path of the innermost submodule that made `node`."""
@@ -75,10 +78,10 @@ class Block:
             self.inputs.append(node)
         return "input", self.inputs.index(node), describe(value)
 
-    def find_escapes(self, outputs: set[Node]) -> dict[int, set[Node]]:
-        """The users outside this block of each of its nodes, among `outputs`."""
-        users = [(set(it.users) & outputs) - self.places.keys() for it in self.nodes]
-        return {place: it for place, it in enumerate(users) if it}
+    def find_escapes(self, users: Users) -> dict[int, set[Node | None]]:
+        """The users outside this block of each of its nodes."""
+        outside = [users[it].difference(self.places) for it in self.nodes]
+        return {place: it for place, it in enumerate(outside) if it}
 
 
 @dataclass
@@ -88,9 +91,7 @@ class Loop:
     """For each input that changes, the place of the node that gives its next value."""
 
 
-def find_carried(
-    before: Block, after: Block, users: set[Node]
-) -> dict[int, int] | None:
+def find_carried(before: Block, after: Block, users: Users) -> dict[int, int] | None:
     """Returns how `after` continues `before`, if it is the next trip of a loop."""
     if (after.prefix, after.number, after.pattern) != (
         before.prefix,
@@ -107,7 +108,7 @@ def find_carried(
         elif new is not old:
             return None
     # The loop hands on only what it carries, and only from its last trip.
-    if any(it - after.places.keys() for it in before.find_escapes(users).values()):
+    if any(it.difference(after.places) for it in before.find_escapes(users).values()):
         return None
     return (
         carried
@@ -118,15 +119,10 @@ def find_carried(
 
 def find_loops(graph: Graph) -> list[Node | Loop]:
     """Returns the nodes in order, with each run of equal blocks as one loop."""
-    users = {
-        *graph.nodes,
-        *(
-            it
-            for result in graph.results.values()
-            for it in result.users
-            if it.op == "output"
-        ),
-    }
+    own = set(graph.nodes)
+    users: Users = {it: {*own.intersection(it.users)} for it in own}
+    for result in own.intersection(graph.results.values()):
+        users[result].add(None)
     runs: list[Node | Loop] = []
     for key, group in groupby(graph.nodes, find_block):
         if key is None:

@@ -102,6 +102,7 @@ class Builder:
         self.numbers = count()
         self.depth = 2
         self.location = ""
+        self.is_over_sequence = False
         self.start_sizes({})
 
     def start_sizes(self, symbols: dict[Any, str]) -> None:
@@ -131,6 +132,8 @@ class Builder:
             return Scalar.constant(self.emit, value, dtype)
         if value.is_integer:
             return Scalar.from_index(self.emit, self.size(value)).to(dtype)
+        if value in self.size.values:
+            return Scalar(self.emit, self.size(value), torch.float64).to(dtype)
         if value.is_Number:
             return self.scalar(float(value), dtype)
         kind = type(value).__name__

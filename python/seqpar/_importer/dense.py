@@ -316,8 +316,10 @@ def attend(
     options = "causal " * is_causal
     if mask:
         options += write_mask(b, mask, out.shape[0], key.shape[2])
+    attributes = ["seqpar.sequence"] * b.is_over_sequence
     if scale is not None:
-        options += f"{{scale = 0x{struct.pack('>f', scale).hex()} : f32}} "
+        attributes.append(f"scale = 0x{struct.pack('>f', scale).hex()} : f32")
+    options += f"{{{', '.join(attributes)}}} " * bool(attributes)
 
     # Most models have the rows before the heads, and permute only for this op.
     order = (0, 2, 1, 3)

@@ -22,6 +22,10 @@ def list_types(tensors: Sequence[Tensor]) -> str:
     return ", ".join(it.type for it in tensors)
 
 
+def get_scalar_type(number: Any) -> str:
+    return "index" if number.is_integer else "f64"
+
+
 class FunctionWriter:
     """The entry, or with a `block` the function of a loop, whose trip is %number."""
 
@@ -59,9 +63,10 @@ class FunctionWriter:
 
     def write_node(self, node: Node) -> None:
         place = get_submodule(node)
-        self.builder.location = (
+        self.builder.location = self.graph.locations.get(node) or (
             self.block.name_parameter(f"{place}.")[:-1] if self.block else place
         )
+        self.builder.is_over_sequence = node in self.graph.over_sequence
         try:
             self.values[node] = emit(self.builder, node, self.look_up)
         except UnsupportedError as error:
@@ -71,8 +76,8 @@ class FunctionWriter:
                 f"{user} uses {node.target}{detail}, which seqpar does not support"
             ) from None
 
-    def write_return(self, nodes: Sequence[Node]) -> list[Tensor]:
-        results = [self.builder.arrange(self.look_up(it)) for it in nodes]
+    def write_return(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        results = [self.builder.arrange(it) for it in tensors]
         self.builder.write(
             f"return {list_names(results)} : {list_types(results)}", False
         )
@@ -81,15 +86,18 @@ class FunctionWriter:
     def write_callee(self, name: str, loop: Loop) -> None:
         block = loop.blocks[0]
         callee = FunctionWriter(self.graph, block)
-        symbols = {it: f"%{it}" for it in self.symbols}
+        symbols = {it: f"%size{i}" for i, it in enumerate(self.symbols)}
         callee.builder.start_sizes(symbols)
         arguments = [
             f"{it.name}: {it.type}" for it in map(callee.add_argument, block.inputs)
         ]
-        arguments += [f"{it}: index" for it in ["%number", *symbols.values()]]
+        arguments.append("%number: index")
+        arguments += [f"{it}: {get_scalar_type(key)}" for key, it in symbols.items()]
         for node in block.nodes:
             callee.write_node(node)
-        results = callee.write_return([block.nodes[it] for it in loop.carried.values()])
+        results = callee.write_return(
+            [callee.look_up(block.nodes[it]) for it in loop.carried.values()]
+        )
         header = f"  func.func private {name}({', '.join(arguments)})"
         header += f" -> ({list_types(results)}) {{"
         self.callees += [header, *callee.builder.lines, "  }", ""]
@@ -98,7 +106,7 @@ class FunctionWriter:
         b, first, last = self.builder, loop.blocks[0], loop.blocks[-1]
         name = f"@{quote(f'{first.prefix}{first.number}-{last.number}')}"
         self.write_callee(name, loop)
-        b.location = first.prefix.rstrip(".")
+        b.location = self.graph.locations.get(first.nodes[0], first.prefix.rstrip("."))
         operands = [b.arrange(self.look_up(it)) for it in first.inputs]
         initial = [operands[it] for it in loop.carried]
         for slot in loop.carried:
@@ -119,7 +127,9 @@ class FunctionWriter:
         )
         sizes = [number, *self.symbols.values()]
         given = ", ".join([list_names(operands), *sizes])
-        kinds = list_types(operands) + ", index" * len(sizes)
+        kinds = ", ".join(
+            [list_types(operands), "index", *map(get_scalar_type, self.symbols)]
+        )
         b.write(
             f"  {list_names(nexts)} = func.call {name}({given}) "
             f": ({kinds}) -> ({types})"

@@ -1,7 +1,7 @@
 """A graph of ATen ops, from which a module is written."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -22,6 +22,14 @@ class Graph:
     """What the model needs of the sizes."""
     environment: ShapeEnv
     """What the trace knows of them."""
+    scalars: list[Any] = field(default_factory=list)
+    """Symbolic numbers, which the entry takes after its tensors."""
+    over_sequence: set[Node] = field(default_factory=set)
+    """Attentions that are sharded whatever the arguments' marks say."""
+    orders: dict[str, list[int]] = field(default_factory=dict)
+    """The permutations with which some results are returned."""
+    locations: dict[Node, str] = field(default_factory=dict)
+    """In place of the names of submodules."""
 
 
 def find_environment(nodes: Iterable[Node]) -> ShapeEnv:

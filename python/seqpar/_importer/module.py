@@ -10,48 +10,11 @@ from torch.fx import Node
 
 from seqpar._errors import Error
 from seqpar._importer.blocks import Loop, find_loops
-from seqpar._importer.builder import Spec, quote
+from seqpar._importer.builder import quote
 from seqpar._importer.export import export, name_arguments
-from seqpar._importer.functions import FunctionWriter
+from seqpar._importer.functions import FunctionWriter, get_scalar_type
 from seqpar._importer.graph import Graph
-from seqpar._importer.sizes import get_size
-
-
-def find_convolved(graph: Graph) -> dict[str, int]:
-    """Marks images and sounds, of which a convolution makes a fixed number of rows."""
-    sources = set()
-    for node in reversed(graph.nodes):
-        if str(node.target).startswith("aten.conv"):
-            sources.add(node.args[0])
-        if node in sources:
-            sources.update(node.all_input_nodes)
-    return {
-        name: node.meta["val"].ndim - 1
-        for name, node in graph.arguments.items()
-        if node in sources and node.meta["val"].ndim > 2
-    }
-
-
-def find_sequence(graph: Graph) -> dict[str, int]:
-    """Marks the dimensions that the longest attention's rows follow from."""
-    rows = [
-        it.meta["val"].shape[-2]
-        for it in reversed(graph.nodes)
-        if "scaled_dot_product_attention" in str(it.target)
-    ]
-    if not rows:
-        return {}
-    dynamic = [it for it in rows if not isinstance(get_size(it), int)]
-    if dynamic:
-        parts = get_size(max(dynamic, key=lambda it: it.node.hint)).free_symbols
-    else:
-        parts = {max(map(get_size, rows))}
-    sequence = {}
-    for name, node in graph.arguments.items():
-        shape = Spec.of(node.meta["val"]).shape
-        if dims := [dim for dim, size in enumerate(shape) if size in parts]:
-            sequence[name] = dims[-1]
-    return sequence if dynamic else find_convolved(graph) | sequence
+from seqpar._importer.sequence import check_sequence, find_sequence
 
 
 def write_size_checks(entry: FunctionWriter) -> None:
@@ -78,7 +41,7 @@ def write_size_checks(entry: FunctionWriter) -> None:
         b.require(condition, f"the model needs {f' {relation} '.join(sides)}")
 
 
-def write_module(graph: Graph, given: Mapping[str, int] | None) -> str:
+def choose_sequence(graph: Graph, given: Mapping[str, int] | None) -> Mapping[str, int]:
     sequence = find_sequence(graph) if given is None else given
     if given is None and not sequence:
         warnings.warn(
@@ -86,14 +49,12 @@ def write_module(graph: Graph, given: Mapping[str, int] | None) -> str:
             "rank computes all of the model; name one with 'sequence'",
             stacklevel=1,
         )
-    if unknown := sequence.keys() - graph.arguments.keys():
-        raise Error(f"the sequence names '{min(unknown)}', which is no tensor argument")
-    for name, dim in sequence.items():
-        rank = graph.arguments[name].meta["val"].ndim
-        if not -rank <= dim < rank:
-            raise Error(
-                f"the sequence is dimension {dim} of '{name}', which has {rank}"
-            )
+    check_sequence(sequence, {a: it.meta["val"] for a, it in graph.arguments.items()})
+    return sequence
+
+
+def write_module(graph: Graph, given: Mapping[str, int] | None) -> str:
+    sequence = choose_sequence(graph, given)
     if not graph.results:
         raise Error("the model returns no tensor")
     entry = FunctionWriter(graph)
@@ -101,12 +62,17 @@ def write_module(graph: Graph, given: Mapping[str, int] | None) -> str:
     for name, node in graph.arguments.items():
         tensor = entry.add_argument(node)
         mark = (
-            f", seqpar.sequence = {range(tensor.rank)[sequence[name]]}"
+            f", seqpar.sequence = {sequence[name] % node.meta['val'].ndim}"
             if name in sequence
             else ""
         )
         attributes = f"seqpar.name = {quote(name)}, seqpar.replicated{mark}"
         arguments.append(f"\n      {tensor.name}: {tensor.type} {{{attributes}}}")
+    for i, number in enumerate(graph.scalars):
+        name = entry.builder.make_name()
+        entry.symbols[number] = entry.builder.size.values[number] = name
+        attributes = f'seqpar.name = "number{i}", seqpar.replicated'
+        arguments.append(f"\n      {name}: {get_scalar_type(number)} {{{attributes}}}")
     write_size_checks(entry)
     steps: list[Node | Loop] = find_loops(graph)
     for step in steps:
@@ -114,7 +80,13 @@ def write_module(graph: Graph, given: Mapping[str, int] | None) -> str:
             entry.write_loop(step)
         else:
             entry.write_node(step)
-    tensors = entry.write_return(list(graph.results.values()))
+    tensors = [entry.look_up(it) for it in graph.results.values()]
+    tensors = entry.write_return(
+        [
+            it.permute(graph.orders.get(name, range(it.rank)))
+            for name, it in zip(graph.results, tensors, strict=True)
+        ]
+    )
     results = [
         f"{it.type} {{seqpar.name = {quote(name)}}}"
         for name, it in zip(graph.results, tensors, strict=True)

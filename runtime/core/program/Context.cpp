@@ -133,10 +133,11 @@ Status Context::run(ProgramForward &forward, size_t entry,
 
 Result<HeldTensors> Context::call(size_t entry,
                                   const Result<std::vector<Tensor>> &arguments,
-                                  Parameters &parameters) {
+                                  Parameters &parameters,
+                                  std::string_view note) {
   Trace::Scope whole(options.trace, Activity::Forward);
   ProgramForward forward(instance, *groups,
-                         {"called", options.model, identity,
+                         {"called", options.model, identity + std::string(note),
                           "'" + getManifest().entries.at(entry).name + "'"},
                          {options.timeout, options.trace});
   forward.parameters = &parameters;

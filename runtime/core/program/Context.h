@@ -32,10 +32,11 @@ public:
 
   /// Runs one forward to its end. Scalar arguments are on the host; tensors and
   /// all results are on the device. A rank that could not get its arguments
-  /// passes that failure, so that the others learn of it.
+  /// passes that failure, so that the others learn of it. Ranks whose `note`
+  /// differs count as calling different programs.
   Result<HeldTensors> call(size_t entry,
                            const Result<std::vector<Tensor>> &arguments,
-                           Parameters &parameters);
+                           Parameters &parameters, std::string_view note = {});
 
   /// The traffic of the last call.
   const Traffic &getTraffic() const { return traffic; }

@@ -1,0 +1,82 @@
+//===- ShardingRemarks.cpp - Why rows are not sharded ---------------------===//
+
+#include "ShardingRemarks.h"
+
+#include "mlir/IR/Iterators.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace seqpar;
+
+static bool reducesOver(linalg::LinalgOp op, OpOperand &use, unsigned dim) {
+  AffineExpr index = op.getMatchingIndexingMap(&use).getResult(dim);
+  SmallVector<unsigned> reduced;
+  op.getReductionDims(reduced);
+  return llvm::any_of(
+      reduced, [&](unsigned loop) { return index.isFunctionOfDim(loop); });
+}
+
+/// What the owner of `use` does with its dimension `dim`, if that is known.
+static StringRef describeUse(OpOperand &use, unsigned dim) {
+  return TypeSwitch<Operation *, StringRef>(use.getOwner())
+      .Case([&](linalg::LinalgOp op) {
+        return reducesOver(op, use, dim) ? "it reduces over the rows"
+                                         : "it reads other rows than its own";
+      })
+      .Case<tensor::ExtractOp, tensor::GatherOp>(
+          [](auto) { return "it picks rows by their index"; })
+      .Case<tensor::InsertOp, tensor::ScatterOp>(
+          [](auto) { return "it writes rows by their index"; })
+      .Case<tensor::ExtractSliceOp, tensor::InsertSliceOp>(
+          [](auto) { return "it cuts the rows at a place of its own"; })
+      .Case<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
+          [](auto) { return "it reshapes the dimension of the rows"; })
+      .Case<tensor::ConcatOp, tensor::PadOp>(
+          [](auto) { return "it adds rows"; })
+      .Case([](AttentionOp) { return "it needs its rows in another order"; })
+      .Default("");
+}
+
+static void remarkOnGathers(func::FuncOp entry, const Sharding &sharding) {
+  // In a walk from the end, these are the gathers that an attention follows.
+  bool isBeforeAttention = false;
+  DenseSet<Value> explained;
+  entry.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    isBeforeAttention |= isa<AttentionOp>(op) && sharding.isSharded(op);
+    for (OpOperand &use : op->getOpOperands()) {
+      Placement rows = sharding.get(use.get());
+      if (!rows || rows == sharding.getWanted(use) || Sharding::readsSize(use))
+        continue;
+      bool isInLoop =
+          use.get().getParentRegion()->getParentOfType<LoopLikeOpInterface>() !=
+          nullptr;
+      if ((!isInLoop && !isBeforeAttention) ||
+          !explained.insert(use.get()).second)
+        continue;
+      StringRef detail = describeUse(use, rows->dim);
+      emitRemark(op->getLoc())
+          << "the rows are gathered "
+          << (isInLoop ? "inside the loop" : "between attentions")
+          << ", since '" << op->getName()
+          << "' is not known to treat each row on its own"
+          << (detail.empty() ? "" : ": ") << detail;
+    }
+  });
+}
+
+void seqpar::remarkOnSharding(func::FuncOp entry, const Sharding &sharding) {
+  bool hasSequence = false;
+  entry.walk([&](AttentionOp op) {
+    bool isSharded = sharding.isSharded(op);
+    hasSequence |= isSharded || sharding.isOverSequence(op);
+    if (!isSharded && sharding.isOverSequence(op))
+      emitRemark(op.getLoc())
+          << "every rank computes all of this attention, since the number of "
+             "its rows does not follow from the sizes of the arguments";
+  });
+  if (!hasSequence)
+    emitRemark(entry.getLoc()) << "'" << entry.getName()
+                               << "' has no attention over its sequence, so "
+                                  "every rank computes all of it";
+  remarkOnGathers(entry, sharding);
+}

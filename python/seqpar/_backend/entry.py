@@ -1,0 +1,91 @@
+"""torch.compile(backend="seqpar")."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from functools import partial
+from typing import Any, NoReturn
+from weakref import WeakValueDictionary
+
+import torch
+import torch.distributed as dist
+from torch.fx import GraphModule
+
+from seqpar._backend.breaks import BreakLog
+from seqpar._backend.calls import Call
+from seqpar._backend.graphs import CompiledGraph
+from seqpar._backend.meetings import finish_call
+from seqpar._backend.session import NO_GRADIENTS, Options, Session
+from seqpar._device import CPU, Device, find_device
+from seqpar._errors import Error
+
+SESSIONS: WeakValueDictionary[str, Session] = WeakValueDictionary()
+"""Dynamo shares its graphs among all models that are compiled with equal options."""
+LOG = BreakLog()
+
+
+def read_options(given: Mapping[str, Any]) -> Options:
+    known = [it.name for it in fields(Options)]
+    if unknown := given.keys() - known:
+        raise Error(f"seqpar has no option '{min(unknown)}'; it has {', '.join(known)}")
+    return Options(**given)
+
+
+def make_key(options: Options) -> str:
+    return f"{options} {id(options.group or dist.group.WORLD)}"
+
+
+def find_session(options: Options) -> Session:
+    if not (session := SESSIONS.get(make_key(options))):
+        session = SESSIONS[make_key(options)] = Session(options, "torch.compile")
+        ring, ulysses = session.degrees
+        session.user.label = f"torch.compile with ring={ring}, ulysses={ulysses}"
+    return session
+
+
+def guess_device(values: Sequence[Any]) -> Device:
+    gpus = (it.device for it in values if torch.is_tensor(it) and it.is_cuda)
+    return find_device(next(gpus, CPU.place))
+
+
+def call_graph(session: Session, graph: CompiledGraph, *values: Any) -> Any:
+    def name_arguments() -> dict[str, Any]:
+        pairs = zip(graph.inputs, values, strict=True)
+        return {it.name: a for it, a in pairs if it.is_tensor and not it.is_of_module}
+
+    def run() -> Any:
+        if graph.needs_gradients and graph.attends:
+            raise Error(NO_GRADIENTS)
+        call.remarks.add(*graph.own_break if graph.attends else ())
+        results = graph.run(session, call, values)
+        finish_call(session, call)
+        return results
+
+    # Its users have no way to compile it again after a failure.
+    session.user.forget_failure()
+    call = Call("", name_arguments, partial(guess_device, values), LOG)
+    return session.run_call(call, run)
+
+
+def refuse(error: Error, *_: Any) -> NoReturn:
+    raise Error(str(error))
+
+
+def compile_graph(
+    module: GraphModule,
+    examples: Sequence[Any],
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """`options` are the keywords of `seqpar.compile`."""
+    try:
+        if mode:
+            raise Error(f"seqpar has no mode, so it cannot take '{mode}'")
+        chosen = read_options(options or {})
+        session = find_session(chosen)
+        graph = CompiledGraph(module, examples, chosen.sequence or {}, {})
+    except Error as error:
+        # Dynamo would wrap it in an exception of its own.
+        return partial(refuse, error)
+    if not graph.attends and not chosen.strict:
+        return module.forward
+    return partial(call_graph, session, graph)

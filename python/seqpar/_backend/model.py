@@ -1,0 +1,155 @@
+"""Has Dynamo trace a model for seqpar.compile."""
+
+import sys
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from inspect import signature
+from typing import Any
+
+import torch
+from torch._dynamo.callback import callback_handler
+from torch.fx import GraphModule
+
+from seqpar._backend.breaks import BreakLog
+from seqpar._backend.calls import Call
+from seqpar._backend.graphs import CompiledGraph
+from seqpar._backend.meetings import finish_call
+from seqpar._backend.remarks import Place, Remark
+from seqpar._backend.session import NO_GRADIENTS, Options, Session
+from seqpar._device import Device, find_device
+from seqpar._errors import Error
+from seqpar._importer.sequence import check_sequence
+from seqpar._progress import PROGRESS
+
+MOST_TRACES_OF_A_FUNCTION = 32
+
+# Arguments and local variables are symbolic from the start. Attributes become so once
+# they have changed, so that a step counter is, and a number of heads is not.
+SYMBOLIC = {"dynamic_sources": r"L(\[[^\]]*\])+$"}
+DYNAMO = {
+    "allow_unspec_int_on_nn_module": True,
+    "force_nn_module_property_static_shapes": False,
+    "skip_nnmodule_hook_guards": False,
+    # It counts the traces of all models, which all start in `enter`.
+    "accumulated_recompile_limit": sys.maxsize,
+    # What Dynamo cannot trace runs in Python, and so do the model's own errors.
+    "suppress_errors": True,
+}
+NO_ATTENTION = Remark(
+    Place(), "no attention was found, so every rank computes all of the model"
+)
+MISTAKES = (AssertionError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
+
+
+def enter(model: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    return model(*args, **kwargs)
+
+
+def begin_tracing(_: object) -> None:
+    PROGRESS.begin("tracing the model")
+
+
+def end_tracing(_: object) -> None:
+    PROGRESS.end()
+
+
+@cache
+def derive_error(kind: type[Exception]) -> type[Exception]:
+    """What a model raises for a bad call is a seqpar.Error too, and keeps its type."""
+
+    def reduce(error: Exception) -> Any:
+        return kind, error.args
+
+    bases = (Error,) if kind is RuntimeError else (kind, Error)
+    return type(kind.__name__, bases, {"__reduce__": reduce, "__module__": "seqpar"})
+
+
+def run_graph(owner: weakref.ref[Session], graph: CompiledGraph, *values: Any) -> Any:
+    session = owner()
+    assert session
+    assert session.call
+    return graph.run(session, session.call, values)
+
+
+def compile_graph(
+    owner: weakref.ref[Session], module: GraphModule, examples: Sequence[Any]
+) -> Callable[..., Any]:
+    """Dynamo keeps this and its results for ever, so they hold no model or session."""
+    session = owner()
+    assert session
+    assert session.call
+    sequence = session.options.sequence or {}
+    tensors = session.call.list_tensors() if sequence else {}
+    return partial(run_graph, owner, CompiledGraph(module, examples, sequence, tensors))
+
+
+class TracedModel:
+    def __init__(self, model: torch.nn.Module, options: Options) -> None:
+        self.model = model
+        self.session = Session(options, type(model).__name__)
+        self.traced = torch.compile(
+            enter,
+            backend=partial(compile_graph, weakref.ref(self.session)),
+            recompile_limit=MOST_TRACES_OF_A_FUNCTION,
+            isolate_recompiles=True,
+        )
+
+    def guess_device(self) -> Device:
+        """That of the other ranks, for a rank that has not come to a part."""
+        with suppress(Error, StopIteration):
+            return find_device(next(self.model.parameters()).device)
+        return self.session.device
+
+    def name_arguments(self, args: Any, kwargs: Any) -> dict[str, Any]:
+        return dict(signature(self.model.forward).bind(*args, **kwargs).arguments)
+
+    def run_traced(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        callback_handler.register_start_callback(begin_tracing)
+        callback_handler.register_end_callback(end_tracing)
+        try:
+            with (
+                torch._dynamo.config.patch(DYNAMO),
+                torch.compiler.config.patch(SYMBOLIC),
+            ):
+                return self.traced(function, args, kwargs)
+        except MISTAKES as error:
+            if type(error) not in MISTAKES:
+                raise
+            derived = derive_error(type(error))(*error.args)
+            raise derived.with_traceback(error.__traceback__) from error.__cause__
+        finally:
+            with suppress(ValueError):
+                callback_handler.remove_start_callback(begin_tracing)
+                callback_handler.remove_end_callback(end_tracing)
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        """`function` is the model, or its forward."""
+
+        def run() -> Any:
+            if torch.is_grad_enabled():
+                raise Error(NO_GRADIENTS)
+            if session.options.sequence:
+                check_sequence(session.options.sequence, call.list_tensors())
+            if session.user.ranks.size > 1:
+                assert call.description
+            results = self.run_traced(function, args, kwargs)
+            if not call.attention_graphs and not session.programs:
+                call.remarks.add(NO_ATTENTION)
+            finish_call(session, call)
+            return results
+
+        session = self.session
+        with session.user.ranks.turn:
+            # A hook that was put on the compiled module calls its forward.
+            if session.call:
+                return self.run_traced(function, args, kwargs)
+            call = Call(
+                f"the model is {session.model_name}",
+                partial(self.name_arguments, args, kwargs),
+                self.guess_device,
+                BreakLog(),
+            )
+            return session.run_call(call, run)

@@ -1,0 +1,86 @@
+"""Adds ops to a graph that has been traced."""
+
+from typing import Any, NoReturn
+
+import torch
+from torch._dispatch.python import enable_python_dispatcher
+from torch._guards import detect_fake_mode
+from torch.fx import GraphModule, Node
+from torch.fx.node import map_arg
+
+aten: Any = torch.ops.aten
+
+PLACE = ("stack_trace", "nn_module_stack")
+NUMBERS = (torch.SymInt, torch.SymFloat, torch.SymBool, int, float)
+
+
+def get_value(node: Any) -> Any:
+    """The fake tensor or the symbolic number of a node. Anything else is its own."""
+    return node.meta.get("val") if isinstance(node, Node) else node
+
+
+def formula() -> NoReturn:
+    """The target of a node that stands for its symbolic value."""
+    raise AssertionError("a formula is printed, not called")
+
+
+def is_number(node: Node) -> bool:
+    return isinstance(get_value(node), NUMBERS)
+
+
+def reads_number(node: Node) -> bool:
+    return node.target in (aten._local_scalar_dense.default, aten.item.default)
+
+
+def detach_numbers(module: GraphModule) -> None:
+    """So that no tensor has to be computed, or gathered, for the sake of its size."""
+    for node in module.graph.nodes:
+        is_derived = not reads_number(node) and not node.meta.get("unbacked_bindings")
+        if node.op == "call_function" and is_number(node) and is_derived:
+            node.target, node.args, node.kwargs = formula, (), {}
+
+
+def drop_unused(module: GraphModule) -> None:
+    def is_needed(node: Node) -> bool:
+        is_foreign = getattr(node.target, "namespace", "aten") not in ("aten", "prims")
+        return (
+            is_foreign
+            or reads_number(node)
+            or node.is_impure()
+            or bool(node.meta.get("unbacked_bindings"))
+        )
+
+    module.graph.eliminate_dead_code(is_needed)
+
+
+class Inserter:
+    """Its ops stand before `anchor`, and at its place in the model."""
+
+    def __init__(self, anchor: Node) -> None:
+        self.anchor = anchor
+
+    def __call__(self, op: Any, *args: Any, **kwargs: Any) -> Node:
+        graph = self.anchor.graph
+        with graph.inserting_before(self.anchor):
+            node = graph.call_function(op, args, kwargs)
+        values, options = map_arg((args, kwargs), get_value)
+        mode = detect_fake_mode(values)
+        assert mode
+        with mode, enable_python_dispatcher(), torch._C._DisableAutocast():
+            node.meta = {it: self.anchor.meta.get(it) for it in PLACE}
+            node.meta["val"] = op(*values, **options)
+        return node
+
+    def get_shape(self, tensor: Node) -> list[Node | int]:
+        sizes = list(get_value(tensor).shape)
+        for dim, size in enumerate(sizes):
+            if not isinstance(size, int):
+                with self.anchor.graph.inserting_before(self.anchor):
+                    sizes[dim] = self.anchor.graph.call_function(formula)
+                sizes[dim].meta["val"] = size
+        return sizes
+
+    def convert(self, tensor: Node, dtype: torch.dtype) -> Node:
+        if get_value(tensor).dtype == dtype:
+            return tensor
+        return self(aten._to_copy.default, tensor, dtype=dtype)

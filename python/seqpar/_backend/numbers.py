@@ -1,0 +1,88 @@
+"""The symbolic numbers of a graph, and where it learns each."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import sympy
+import torch
+from torch.fx import Graph, Node, Proxy
+from torch.fx.proxy import GraphAppendingTracer
+from torch.utils._pytree import tree_leaves
+from torch.utils._sympy.interp import sympy_interp
+from torch.utils._sympy.reference import PythonReferenceAnalysis
+
+from seqpar._backend.nodes import NUMBERS, aten, formula, get_value
+from seqpar._errors import UnsupportedError
+from seqpar._importer.sizes import SizeEmitter, get_size
+
+
+def list_formulas(node: Node) -> list[Any]:
+    """The sizes of its results, or its own value, as far as they are not constant."""
+    numbers = [
+        get_size(number)
+        for it in tree_leaves(get_value(node))
+        for number in (it.shape if torch.is_tensor(it) else [it])
+        if isinstance(number, NUMBERS)
+    ]
+    return [it for it in numbers if isinstance(it, sympy.Basic) and it.free_symbols]
+
+
+@cache
+def is_computable(size: Any) -> bool:
+    try:
+        SizeEmitter(str, dict.fromkeys(size.free_symbols, ""))(size)
+    except UnsupportedError:
+        return False
+    return True
+
+
+def list_unknowns(number: Any) -> list[Any]:
+    """What compiled code must be told: Python computes floats, and odd sizes."""
+    if isinstance(number, sympy.logic.boolalg.Boolean) and not number.is_Symbol:
+        raise UnsupportedError("a truth value that follows from sizes")
+    if number.is_integer and is_computable(number):
+        return sorted(number.free_symbols, key=str)
+    return [number]
+
+
+def list_readings(node: Node) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """Each number that `node` gives, with the op and the arguments that read it."""
+    value = get_value(node)
+    if isinstance(value, NUMBERS):
+        yield value, ()
+    elif torch.is_tensor(value) and value.layout == torch.strided:
+        for dim in range(value.ndim):
+            yield value.shape[dim], (aten.sym_size.int, dim)
+            yield value.stride(dim), (aten.sym_stride.int, dim)
+        yield value.storage_offset(), (aten.sym_storage_offset.default,)
+
+
+class Symbols:
+    def __init__(self, graph: Graph) -> None:
+        self.readings: dict[Any, tuple[Node, tuple[Any, ...]]] = {}
+        for node in graph.nodes:
+            for number, reading in list_readings(node):
+                symbol = get_size(number)
+                if node.target is not formula and isinstance(symbol, sympy.Symbol):
+                    self.readings.setdefault(symbol, (node, reading))
+
+    def find_sources(self, number: Any) -> list[Node]:
+        symbols = sorted(getattr(number, "free_symbols", ()), key=str)
+        if any(it not in self.readings for it in symbols):
+            raise UnsupportedError(f"it does not say what the size {number} is")
+        return [self.readings[it][0] for it in symbols]
+
+    def compute(self, number: Any, graph: Graph, copy: Callable[[Node], Node]) -> Any:
+        """Adds ops to `graph`, in which `copy` finds the nodes of this one."""
+        if not isinstance(number, sympy.Basic):
+            return number
+        tracer, known = GraphAppendingTracer(graph), {}
+        for symbol in sorted(number.free_symbols, key=str):
+            node, reading = self.readings[symbol]
+            node = copy(node)
+            if reading:
+                node = graph.call_function(reading[0], (node, *reading[1:]))
+            known[symbol] = Proxy(node, tracer)
+        result = sympy_interp(PythonReferenceAnalysis, known, number)
+        return result.node if isinstance(result, Proxy) else result

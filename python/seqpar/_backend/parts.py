@@ -1,0 +1,139 @@
+"""Writes the module of one compiled stage."""
+
+import re
+from dataclasses import dataclass
+
+import torch
+from torch.fx import GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import ShapeEnv, optimization_hint
+
+from seqpar._backend.inputs import Input
+from seqpar._backend.nodes import get_value
+from seqpar._backend.numbers import list_formulas, list_unknowns
+from seqpar._backend.remarks import Place, name_op
+from seqpar._importer.blocks import Loop, find_loops
+from seqpar._importer.graph import Graph
+from seqpar._importer.module import write_module
+from seqpar._importer.sequence import (
+    find_longest_rows,
+    get_rows,
+    is_attention,
+    mark_dims,
+)
+from seqpar._importer.sizes import get_size, is_static
+
+LOCATION = re.compile(r'(?:loc\()?"?\bop(\d+)\b"?\)?')
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    text: str
+    """It names no file and few submodules, so that equal stages share a program."""
+    arguments: list[str]
+    """What messages call the tensors."""
+    weights: dict[str, str]
+    """From their names in the module to those in messages."""
+    ops: list[tuple[str, Place]]
+    """What the module's locations stand for."""
+
+    def explain(self, message: str) -> str:
+        def describe(found: re.Match[str]) -> str:
+            name, place = self.ops[int(found[1])]
+            return f"{name} ({place})"
+
+        return LOCATION.sub(describe, message)
+
+
+def find_order(tensor: torch.Tensor) -> list[int]:
+    """The dimensions as they lie in memory. PyTorch's views of a result rely on that."""
+    strides = [optimization_hint(it) for it in tensor.stride()]
+    moved = [
+        dim
+        for dim, size in enumerate(tensor.shape)
+        if strides[dim] and get_size(size) != 1
+    ]
+    ordered = iter(sorted(moved, key=lambda it: -strides[it]))
+    return [next(ordered) if it in moved else it for it in range(tensor.ndim)]
+
+
+class PartWriter:
+    def __init__(
+        self,
+        module: GraphModule,
+        inputs: dict[Node, Input],
+        environment: ShapeEnv,
+        nodes: list[Node],
+        results: list[Node],
+    ) -> None:
+        self.module, self.inputs = module, inputs
+        named = {f"result{i}": it for i, it in enumerate(results)}
+        self.graph = Graph(nodes, {}, named, {}, {}, [], environment)
+        self.graph.locations = {it: f"op{i}" for i, it in enumerate(nodes)}
+        for name, it in named.items():
+            order = find_order(get_value(it))
+            pairs = [len(order)] * get_value(it).is_complex()
+            self.graph.orders[name] = order + pairs
+        own = set(nodes)
+        operands = dict.fromkeys(a for it in nodes for a in it.all_input_nodes)
+        for node in operands:
+            if node not in own and torch.is_tensor(get_value(node)):
+                self.add_tensor(node)
+        self.add_scalars([*operands, *nodes])
+
+    def add_tensor(self, node: Node) -> None:
+        graph = self.graph
+        if node.op == "get_attr":
+            graph.constants[node] = getattr(self.module, str(node.target))
+        elif node in self.inputs and self.inputs[node].is_weight:
+            graph.parameters[node] = self.inputs[node].name
+        else:
+            graph.arguments[f"tensor{len(graph.arguments)}"] = node
+
+    def add_scalars(self, nodes: list[Node]) -> None:
+        formulas = dict.fromkeys(a for it in nodes for a in list_formulas(it))
+        unknowns = dict.fromkeys(a for it in formulas for a in list_unknowns(it))
+        sizes = {a for it in self.graph.arguments.values() for a in list_formulas(it)}
+        self.graph.scalars = [
+            it for it in unknowns if not (it.is_Symbol and it in sizes)
+        ]
+
+    def name_parameters(self, is_alone: bool) -> None:
+        """Only a loop needs their own names, and two may have been given the same."""
+        graph = self.graph
+        is_anonymous = not is_alone and not any(
+            isinstance(it, Loop) for it in find_loops(graph)
+        )
+        taken: set[str] = set()
+        for i, (node, name) in enumerate(graph.parameters.items()):
+            if is_anonymous or not name or name in taken:
+                graph.parameters[node] = f"#{i}"
+            taken.add(name)
+
+    def mark_sequence(self, given: dict[Node, int]) -> dict[str, int]:
+        graph, marks = self.graph, {}
+        for node, dim in given.items():
+            size = get_size(get_value(node).shape[dim])
+            marks |= {} if is_static(size) else mark_dims(graph, size)
+        marks |= {a: given[it] for a, it in graph.arguments.items() if it in given}
+        if marks:
+            return marks
+        rows = find_longest_rows(graph.nodes)
+        graph.over_sequence = {
+            it for it in graph.nodes if is_attention(it) and get_rows(it) == rows != 1
+        }
+        return {} if is_static(rows) else mark_dims(graph, rows)
+
+    def name_tensor(self, node: Node) -> str:
+        if node in self.inputs:
+            return f"'{self.inputs[node].name}'"
+        return f"the result of {name_op(node)} ({Place.of(node)})"
+
+    def write(self, sequence: dict[Node, int], is_alone: bool) -> Part:
+        graph = self.graph
+        self.name_parameters(is_alone)
+        return Part(
+            write_module(graph, self.mark_sequence(sequence)),
+            [self.name_tensor(it) for it in graph.arguments.values()],
+            {name: self.name_tensor(it) for it, name in graph.parameters.items()},
+            [(name_op(it), Place.of(it)) for it in graph.nodes],
+        )

@@ -1,0 +1,100 @@
+"""Compiles a part's module, or finds its artifact in the cache, and loads it."""
+
+import os
+import pickle
+import re
+import signal
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from seqpar import _native
+from seqpar._backend.cache import Cache, make_key
+from seqpar._backend.parts import LOCATION, Part
+from seqpar._backend.remarks import Place, Remark
+from seqpar._errors import Error, UnsupportedError
+from seqpar._progress import PROGRESS
+from seqpar._tools import TOOLS
+
+COMPILER = TOOLS / "seqpar-compile"
+# Any other signal came from outside.
+CRASHES = (-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGILL, -signal.SIGTRAP)
+
+
+@cache
+def describe_toolchain() -> str:
+    """An artifact is for the CPU that compiled it, and machines may share a cache."""
+    status = COMPILER.stat()
+    cpu = re.search(r"(?m)^(flags|Features)\s*:.*", Path("/proc/cpuinfo").read_text())
+    return f"{status.st_size} {status.st_mtime_ns} {cpu and cpu[0]}"
+
+
+def run_compiler(text: str, flags: list[str]) -> tuple[bytes, str]:
+    """Returns the artifact, and the compiler's messages."""
+    result = subprocess.run(
+        [COMPILER, "-", "-o", "-", *flags], input=text.encode(), capture_output=True
+    )
+    messages = result.stderr.decode(errors="replace")
+    if result.returncode == 0:
+        return result.stdout, messages
+    # What is wrong with a module is wrong on every rank, unlike a full disk.
+    if found := re.search(r"(?m)^(?!seqpar-compile: ).*\berror: .*", messages):
+        raise UnsupportedError(f"the compiler refuses it: {found[0]}")
+    if result.returncode in CRASHES:
+        raise UnsupportedError("the compiler crashed on it")
+    reason = messages.strip() or f"the compiler ended with code {result.returncode}"
+    raise Error(f"cannot compile the model: {reason}")
+
+
+def find_artifact(text: str, flags: list[str]) -> tuple[bytes, str]:
+    disk, key = Cache(), make_key(describe_toolchain(), flags, text)
+    if not (stored := disk.read(key)):
+        with PROGRESS.showing("compiling"), disk.making(key):
+            if not (stored := disk.read(key)):
+                stored = pickle.dumps(run_compiler(text, flags))
+                disk.write(key, stored)
+    return pickle.loads(stored)  # type: ignore[no-any-return]
+
+
+def load(artifact: bytes) -> _native.Program:
+    """From memory, since any folder may be full, or mounted with noexec."""
+    with open(os.memfd_create("seqpar"), "wb") as file:
+        file.write(artifact)
+        file.flush()
+        return _native.Program(Path(f"/proc/self/fd/{file.fileno()}"))
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    native: _native.Program
+    messages: str
+
+    @staticmethod
+    def make(part: Part, ring: int, ulysses: int, device: str) -> "Program":
+        flags = [f"--mesh=ring={ring},ulysses={ulysses}", f"--device={device}"]
+        try:
+            artifact, messages = find_artifact(part.text, flags)
+        except UnsupportedError as error:
+            raise UnsupportedError(part.explain(str(error))) from None
+        return Program(load(artifact), messages)
+
+    def list_remarks(self, part: Part) -> list[Remark]:
+        """In the terms of the model."""
+        remarks = []
+        for chunk in re.split(r"(?m)^(?=.*\b(?:remark|warning): )", self.messages):
+            if not (found := re.search(r"\b(?:remark|warning): (.*)", chunk)):
+                continue
+            text, place = LOCATION.sub("", found[1]).removeprefix(": "), Place()
+            if location := LOCATION.search(chunk):
+                name, place = part.ops[int(location[1])]
+                text = re.sub(r"'\w+\.\w+'", name, text, count=1)
+                text = text.replace("inside the loop", "between attentions")
+            elif "has no attention over its sequence" in text:
+                place = next(it for name, it in part.ops if "attention" in name)
+                text = (
+                    "every rank computes all of this attention, "
+                    "since its queries are not the sequence, or are one row"
+                )
+            remarks.append(Remark(place, text))
+        return remarks

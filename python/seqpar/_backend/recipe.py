@@ -1,0 +1,261 @@
+"""All that is needed to run one of Dynamo's graphs, on any mesh."""
+
+import operator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.fx import Graph, GraphModule, Node
+from torch.fx.node import map_arg
+
+from seqpar._backend.inputs import Input
+from seqpar._backend.nodes import (
+    Inserter,
+    aten,
+    detach_numbers,
+    drop_unused,
+    formula,
+    get_value,
+    is_number,
+)
+from seqpar._backend.numbers import Symbols
+from seqpar._backend.parts import Part, PartWriter
+from seqpar._backend.remarks import Place, Remark, name_op
+from seqpar._backend.softmax import fuse_attentions
+from seqpar._backend.stages import Planner, is_compiled, is_part_of_result
+from seqpar._backend.tracing import Trace, get_storage, trace_graph
+from seqpar._errors import UnsupportedError
+from seqpar._importer.graph import find_environment
+from seqpar._importer.sequence import is_attention
+from seqpar._importer.sizes import get_size
+
+
+@dataclass
+class Recipe:
+    module: GraphModule | None = None
+    """Takes a function that runs a part, and the inputs. None leaves all to PyTorch."""
+    parts: list[Part] = field(default_factory=list)
+    device: torch.device | None = None
+    changed: list[int] = field(default_factory=list)
+    """The inputs that are changed in place."""
+    has_shared_results: bool = False
+    remarks: list[Remark] = field(default_factory=list)
+    """What leaves an attention whole, or gathers rows between two."""
+    causes: list[Remark] = field(default_factory=list)
+    """What else runs in PyTorch."""
+
+
+def find_viewed(node: Node) -> Node | None:
+    """The operand whose memory is that of the result."""
+    values = get_value(node)
+    own = get_storage(
+        values[0] if isinstance(values, list | tuple) and values else values
+    )
+    if is_part_of_result(node):
+        source = node.all_input_nodes[0]
+        return source if find_viewed(source) else None
+    operands = node.all_input_nodes if own else []
+    return next((it for it in operands if get_storage(get_value(it)) == own), None)
+
+
+def find_base(node: Node) -> Node:
+    while viewed := find_viewed(node):
+        node = viewed
+    return node
+
+
+def pin_views(trace: Trace) -> set[Node]:
+    """Returns copies of the views that PyTorch must make, from the tensor beneath.
+
+    Those are the results that share memory, and what is read by its strides.
+    """
+    graph, copies = trace.module.graph, dict[Node, Node]()
+
+    def pin(node: Node) -> Node:
+        if node not in copies and (viewed := find_viewed(node)):
+            base = pin(viewed)
+            with graph.inserting_after(node):
+                copies[node] = graph.node_copy(
+                    node, lambda it: base if it is viewed else it
+                )
+        return copies.get(node, node)
+
+    for node in list(graph.nodes):
+        if str(node.target).startswith("aten.as_strided"):
+            node.args = map_arg(node.args, pin)
+    output = graph.output_node()
+    results: list[Any] = list(output.args[0])  # type: ignore[arg-type]
+    bases = [find_base(it) if isinstance(it, Node) else None for it in results]
+    fresh = set()
+    for i, (node, base) in enumerate(zip(results, bases, strict=True)):
+        if not base or is_number(node):
+            continue
+        if i in trace.shared:
+            results[i] = pin(node)
+        elif base.op != "call_function" or bases.count(base) > 1:
+            # A rewrite has returned a view where the op itself makes a tensor.
+            fresh.add(clone := Inserter(output)(aten.clone.default, node))
+            results[i] = clone
+    output.args = (results,)
+    return {*copies.values(), *fresh}
+
+
+class RecipeWriter:
+    def __init__(
+        self, trace: Trace, inputs: list[Input], sequence: dict[int, int]
+    ) -> None:
+        self.trace, self.nodes = trace, trace.module.graph.nodes
+        pinned = pin_views(trace)
+        self.placeholders = trace.module.graph.find_nodes(op="placeholder")
+        self.inputs = dict(zip(self.placeholders, inputs, strict=True))
+        self.sequence = {self.placeholders[i]: dim for i, dim in sequence.items()}
+        self.environment = find_environment(self.placeholders)
+        self.symbols = Symbols(trace.module.graph)
+        device = get_value(next(filter(is_attention, self.nodes))).device
+        if device.type not in ("cpu", "cuda"):
+            raise UnsupportedError(f"it is on the device '{device}'")
+        planner = Planner(trace.module, self.symbols, self.environment, device, pinned)
+        self.stages = planner.plan()
+        self.recipe = Recipe(
+            None, [], device, trace.changed, has_shared_results=bool(trace.shared)
+        )
+        self.outer = Graph()
+        self.run_part = self.outer.placeholder("run_part")
+        self.copies: dict[Any, Any] = {
+            it: self.outer.placeholder(f"input{i}")
+            for i, it in enumerate(self.placeholders)
+        }
+
+    def compute(self, number: Any) -> Any:
+        if number not in self.copies:
+            self.copies[number] = self.symbols.compute(number, self.outer, self.copy)
+        return self.copies[number]
+
+    def copy(self, node: Node) -> Any:
+        """Returns the node of the outer graph, and makes it if it is in no stage."""
+        if node.target is formula:
+            size = get_size(get_value(node))
+            return size if isinstance(size, int | float) else self.compute(size)
+        if node not in self.copies:
+            for it in self.list_unstaged([node]):
+                self.add_op(it)
+        return self.copies[node]
+
+    def add_op(self, node: Node) -> None:
+        if node not in self.copies:
+            made = self.copies[node] = self.outer.node_copy(node, self.copy)
+            made.meta = {}
+            # A compiled stage gives dense results, also for a broadcast.
+            if made.target in (aten.view.default, aten._unsafe_view.default):
+                made.target = aten.reshape.default
+
+    def list_unstaged(self, nodes: list[Node]) -> list[Node]:
+        """`nodes`, and all in no stage that they need, in the graph's order."""
+        found, waiting = set(nodes), list(nodes)
+        while waiting:
+            for it in waiting.pop().all_input_nodes:
+                is_op = it.op == "call_function" and it.target is not formula
+                if is_op and it not in self.stages.of_nodes and it not in found:
+                    found.add(it)
+                    waiting.append(it)
+        return sorted(found)
+
+    def add_part(self, members: list[Node]) -> None:
+        own = set(members)
+        results = [it for it in members if not own.issuperset(it.users)]
+        writer = PartWriter(
+            self.trace.module,
+            self.inputs,
+            self.environment,
+            self.list_unstaged(members),
+            results,
+        )
+        part = writer.write(self.sequence, is_alone=self.stages.count == 3)
+        graph, call = writer.graph, self.outer.call_function
+        given = (
+            [self.copy(it) for it in graph.arguments.values()],
+            [self.compute(it) for it in graph.scalars],
+            [self.copy(it) for it in graph.parameters],
+        )
+        tensors = call(operator.call, (self.run_part, len(self.recipe.parts), *given))
+        self.recipe.parts.append(part)
+        for i, (name, node) in enumerate(graph.results.items()):
+            order, tensor = graph.orders[name], call(operator.getitem, (tensors, i))
+            if order != sorted(order):
+                back = [order.index(it) for it in range(len(order))]
+                tensor = call(aten.permute.default, (tensor, back))
+            if get_value(node).is_complex():
+                tensor = call(aten.view_as_complex.default, (tensor,))
+            self.copies[node] = tensor
+
+    def add_results(self) -> None:
+        output = self.trace.module.graph.output_node()
+        results: Any = list(map_arg(output.args[0], self.copy))  # type: ignore[arg-type]
+        count = len(results) - len(self.trace.changed)
+        inputs = [self.copies[it] for it in self.placeholders]
+        for i, contents in zip(self.trace.changed, results[count:], strict=True):
+            self.outer.call_function(aten.copy_.default, (inputs[i], contents))
+        for i, changed in self.trace.returned.items():
+            results[i] = inputs[changed]
+        self.outer.output(tuple(results[:count]))
+
+    def explain_obstacles(self) -> None:
+        last = self.stages.count - 1
+        for node, detail in self.stages.obstacles.items():
+            operands = [self.inputs.get(it) for it in node.all_input_nodes]
+            is_plumbing = get_value(node) is None or any(
+                it and it.is_float for it in operands
+            )
+            if is_plumbing:
+                continue
+            op = name_op(node) + (f", with {detail}," if detail else "")
+            text, place = f"seqpar lacks {op} and leaves it to PyTorch", Place.of(node)
+            if is_attention(node):
+                self.recipe.remarks.append(Remark(place, f"{text}, on every rank"))
+            elif 0 < self.stages.of_nodes[node] < last:
+                text = f"the rows are gathered between attentions, since {text}"
+                self.recipe.remarks.append(Remark(place, text))
+            else:
+                self.recipe.causes.append(Remark(place, text))
+
+    def write(self) -> Recipe:
+        self.explain_obstacles()
+        if self.stages.count == 1:
+            return self.recipe
+        members: list[list[Node]] = [[] for _ in range(self.stages.count)]
+        for node in self.nodes:
+            if node in self.stages.of_nodes:
+                members[self.stages.of_nodes[node]].append(node)
+        for stage, nodes in enumerate(members):
+            if is_compiled(stage):
+                self.add_part(nodes)
+            else:
+                for node in nodes:
+                    self.add_op(node)
+        self.add_results()
+        self.recipe.module = GraphModule(self.trace.module, self.outer)
+        return self.recipe
+
+
+def write_recipe(
+    source: GraphModule, inputs: list[Input], sequence: dict[int, int]
+) -> Recipe:
+    """`sequence` has a dimension for some of the inputs."""
+    trace = trace_graph(source, inputs)
+    detach_numbers(trace.module)
+    drop_unused(trace.module)
+    spelt_out = fuse_attentions(trace.module)
+    drop_unused(trace.module)
+    has_attention = any(map(is_attention, trace.module.graph.nodes))
+    recipe = (
+        RecipeWriter(trace, inputs, sequence).write() if has_attention else Recipe()
+    )
+    recipe.remarks += [
+        Remark(
+            Place.of(it),
+            "this attention is not fused, and holds all of its scores; it can be if "
+            "it is not in f64, and only scales, masks and adds to them",
+        )
+        for it in spelt_out
+    ]
+    return recipe

@@ -1,0 +1,108 @@
+"""Runs the calls of one compiled model, so that an error on a rank reaches all."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+from seqpar._backend.calls import Call
+from seqpar._backend.parts import Part
+from seqpar._backend.programs import Program
+from seqpar._backend.remarks import Remarks
+from seqpar._backend.reports import WeightTokens
+from seqpar._device import CPU, Device
+from seqpar._errors import Error, describe_error
+from seqpar._users import User, choose_degrees
+
+T = TypeVar("T")
+
+NO_GRADIENTS = "seqpar has no backward pass; call the model under torch.no_grad()"
+
+
+@dataclass(frozen=True)
+class Options:
+    ring: int = 1
+    ulysses: int | None = None
+    group: Any = None
+    sequence: Mapping[str, int] | None = None
+    timeout: float = 600
+    attention: str = "auto"
+    check_inputs: bool = True
+    strict: bool = False
+
+
+class Session:
+    def __init__(self, options: Options, name: str) -> None:
+        self.options, self.model_name = options, name
+        self.user = User(options.group, options.timeout, options.attention)
+        with self.user.refusing("first call"):
+            size = self.user.ranks.size
+            self.degrees = choose_degrees(options.ring, options.ulysses, size)
+        self.programs: dict[tuple[str, str], Program] = {}
+        self.tokens = WeightTokens()
+        self.call: Call | None = None
+        """It belongs to the thread that has the turn."""
+        self.device = CPU
+        self.collectives: dict[str, int] = {}
+        self.compilations = 0
+        self.all_remarks = Remarks()
+
+    @property
+    def name(self) -> str:
+        return self.user.label or "a model that has not run yet"
+
+    @property
+    def remarks(self) -> list[str]:
+        return self.all_remarks.list_texts()
+
+    def find_program(self, part: Part, device: Device) -> Program:
+        key = part.text, device.place.type
+        if key not in self.programs:
+            self.programs[key] = Program.make(part, *self.degrees, device.place.type)
+            self.compilations += 1
+        return self.programs[key]
+
+    def share(self, call: Call, failure: BaseException) -> NoReturn:
+        """For a failure before the call's first meeting, at which the others wait."""
+        if not isinstance(failure, Exception):
+            self.user.abandon_call(call.find_device(), failure)
+        reason, timeout = describe_error(failure), self.user.timeout
+        try:
+            self.user.meet(
+                call.find_device(), lambda _, it: it.meet("", "", reason, timeout)
+            )
+        except Error as verdict:
+            # A failure that all ranks have had keeps its type.
+            if str(verdict) != reason:
+                raise verdict from failure
+        raise failure
+
+    def run_call(self, call: Call, body: Callable[[], T]) -> T:
+        ranks, failure = self.user.ranks, None
+        with ranks.turn:
+            self.user.require_usable()
+            self.call = call
+            try:
+                results = body()
+                self.collectives = dict(call.collectives)
+            except BaseException as error:
+                failure = describe_error(error)
+                if ranks.size > 1 and not call.meetings:
+                    self.share(call, error)
+                raise
+            finally:
+                self.call = None
+                if call.plan and call.plan[0] is ranks.generation:
+                    call.plan[0].board.leave(call.plan[1], failure)
+                known = len(self.all_remarks.by_subject)
+                self.all_remarks.add(*call.remarks.by_subject.values())
+            news = len(self.all_remarks.by_subject) > known and self.remarks[known:]
+        # Only now, since a warning may be raised as an error.
+        if news and ranks.rank == 0 and (ranks.size > 1 or not call.attention_graphs):
+            warnings.warn("\n".join(["seqpar says:", *news]), stacklevel=1)
+        return results
+
+    def release(self) -> None:
+        with self.user.ranks.turn:
+            self.user.release(self.device, self.name, list(self.programs.values()))
+            self.programs.clear()

@@ -1,0 +1,207 @@
+"""Turns one of Dynamo's graphs into ATen ops that change no tensor in place."""
+
+import re
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch._dispatch.python import enable_python_dispatcher
+from torch._guards import TracingContext, tracing
+from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
+from torch.export.exported_program import (
+    _override_composite_implicit_decomp,
+    _split_decomp_table_to_cia_and_python_decomp,
+)
+from torch.fx import GraphModule, Interpreter, Node
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+from torch.fx.traceback import preserve_node_meta
+
+from seqpar._backend.inputs import Input
+from seqpar._backend.remarks import name_within_model
+from seqpar._errors import UnsupportedError
+from seqpar._importer.rewrites import get_rewrites
+
+aten: Any = torch.ops.aten
+
+
+@dataclass
+class Trace:
+    module: GraphModule
+    """It returns the graph's results, and then the new contents of `changed`."""
+    changed: list[int]
+    """The inputs that the graph changes in place."""
+    returned: dict[int, int]
+    """The results that are one of those."""
+    shared: set[int]
+    """The results that share memory with an input, or with another result."""
+
+
+def may_attend(module: GraphModule) -> bool:
+    return any(
+        re.search("attention|softmax|transformer", str(node.target), re.IGNORECASE)
+        for part in module.modules()
+        if isinstance(part, GraphModule)
+        for node in part.graph.nodes
+        if node.op.startswith("call")
+    )
+
+
+def get_storage(value: Any) -> int | None:
+    is_plain = torch.is_tensor(value) and value.layout == torch.strided
+    return value.untyped_storage()._cdata if is_plain else None
+
+
+def drop_out(x: torch.Tensor, share: float, is_training: bool) -> torch.Tensor:
+    """PyTorch's own rewrite copies `x`, where the op returns it."""
+    return aten.native_dropout(x, share, True)[0] if is_training and share else x  # type: ignore[no-any-return]
+
+
+def get_tables() -> Any:
+    """The composite ops to keep or to rewrite, and the rewrites of all others."""
+    rewrites = {
+        op: it
+        for op, it in get_rewrites().items()
+        # Another formula would draw other numbers from the same seed.
+        if torch.Tag.nondeterministic_seeded not in op.tags or op._can_decompose()
+    }
+    composite, others = _split_decomp_table_to_cia_and_python_decomp(rewrites)
+    # Their schemas hide that they may return their operand.
+    composite[aten.type_as.default] = lambda x, other: x.to(other.device, other.dtype)
+    composite[aten.dropout.default] = drop_out
+    return composite, others
+
+
+class Replay(Interpreter):
+    def call_method(self, target: Any, args: Any, kwargs: Any) -> Any:
+        if target == "item" and isinstance(args[0], float):
+            return args[0]
+        return super().call_method(target, args, kwargs)
+
+
+def functionalize(run: Callable[..., Any], changed: list[int]) -> Callable[..., Any]:
+    def wrap(value: Any) -> Any:
+        is_tensor = torch.is_tensor(value)
+        return FunctionalTensor.to_functional(value) if is_tensor else value
+
+    def unwrap(value: Any) -> Any:
+        is_tensor = isinstance(value, FunctionalTensor)
+        return value.from_functional() if is_tensor else value
+
+    def run_functional(*values: Any) -> list[Any]:
+        with FunctionalTensorMode():
+            wrapped = [wrap(it) for it in values]
+            results = [unwrap(it) for it in run(*wrapped)]
+            latest = [unwrap(it) for it in wrapped]
+        changed.extend(i for i, it in enumerate(latest) if it is not values[i])
+        return results + [latest[it] for it in changed]
+
+    return run_functional
+
+
+def get_settings() -> list[Any]:
+    """The global state that decides what a graph's ops do."""
+    return [
+        torch.is_grad_enabled(),
+        torch.is_inference_mode_enabled(),
+        torch.get_default_dtype(),
+        *(
+            torch.is_autocast_enabled(it) and torch.get_autocast_dtype(it)
+            for it in ("cpu", "cuda")
+        ),
+    ]
+
+
+def record(run: Callable[..., Any], values: list[Any]) -> GraphModule:
+    mode = next(it.fake_mode for it in values if torch.is_tensor(it))
+    composite, others = get_tables()
+    with (
+        tracing(TracingContext(mode)),
+        mode,
+        _override_composite_implicit_decomp(composite),
+        enable_python_dispatcher(),
+        preserve_node_meta(),
+        torch._dynamo.utils._disable_saved_tensors_hooks_during_tracing(),
+        torch.inference_mode(False)
+        if torch.is_inference_mode_enabled()
+        else nullcontext(),
+        torch.no_grad(),
+    ):
+        before = get_settings()
+        module: GraphModule = make_fx(run, others)(*values)
+        if get_settings() != before:
+            raise UnsupportedError("it leaves gradients or autocast switched")
+    return module
+
+
+def changes_tensors(node: Node) -> bool:
+    schema = getattr(node.target, "_schema", None)
+    return bool(schema and schema.is_mutable)
+
+
+def require_plain(inputs: list[Input]) -> None:
+    for it in inputs:
+        if isinstance(it.value, torch._subclasses.FakeTensor):
+            if it.value.layout != torch.strided or it.value.is_nested:
+                raise UnsupportedError(f"'{it.name}' is not a dense tensor")
+        elif torch.is_tensor(it.value):
+            raise UnsupportedError(
+                f"'{it.name}' is a {type(it.value).__name__}, "
+                "which seqpar.parallelize takes"
+            )
+
+
+def has_same_elements(a: torch.Tensor, b: torch.Tensor) -> bool:
+    layouts = [(*it.shape, *it.stride(), it.storage_offset()) for it in (a, b)]
+    return a.dtype == b.dtype and statically_known_true(sym_eq(*layouts))
+
+
+def find_sharing(source: GraphModule, trace: Trace) -> None:
+    """Dynamo's fake tensors share memory where the real ones will."""
+
+    def get_value(node: Any) -> Any:
+        return node.meta.get("example_value") if isinstance(node, Node) else None
+
+    inputs = [get_value(it) for it in source.graph.find_nodes(op="placeholder")]
+    results = [get_value(it) for it in source.graph.output_node().args[0]]  # type: ignore[union-attr]
+    storages = [get_storage(it) for it in [*results, *inputs]]
+    for i, result in enumerate(results):
+        if storages[i] is None or storages.count(storages[i]) == 1:
+            continue
+        trace.shared.add(i)
+        for changed in trace.changed:
+            if get_storage(inputs[changed]) != storages[i]:
+                continue
+            if not has_same_elements(result, inputs[changed]):
+                raise UnsupportedError("it returns a view of a tensor that it changes")
+            trace.returned[i] = changed
+
+
+def trace_graph(source: GraphModule, inputs: list[Input]) -> Trace:
+    """Adds guards for what the trace assumes of the sizes."""
+    require_plain(inputs)
+    values = [it.value for it in inputs]
+    origins = [i if it.twin is None else it.twin for i, it in enumerate(inputs)]
+
+    def run(*given: Any) -> Any:
+        return Replay(source).run(*(given[it] for it in origins))
+
+    examples = [it.meta.get("example_value") for it in source.graph.nodes]
+    module, changed = None, list[int]()
+    # Most graphs change nothing, and are traced faster without functionalization.
+    if not any(torch.is_tensor(it) and it._version for it in examples):
+        module = record(run, values)
+    if module is None or any(map(changes_tensors, module.graph.nodes)):
+        module = record(functionalize(run, changed), values)
+
+    for node in module.graph.nodes:
+        stack = node.meta.get("nn_module_stack") or {}
+        node.meta["nn_module_stack"] = {
+            key: (f"model.{name_within_model(path)}".rstrip("."), kind)
+            for key, (path, kind) in stack.items()
+        }
+    trace = Trace(module, changed, {}, set())
+    find_sharing(source, trace)
+    return trace

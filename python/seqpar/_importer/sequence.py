@@ -1,0 +1,78 @@
+"""Finds the dimensions of a graph's arguments that are to be sharded."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import optimization_hint
+
+from seqpar._errors import Error
+from seqpar._importer.graph import Graph
+from seqpar._importer.sizes import Size, get_size, is_static
+
+
+def is_attention(node: Node) -> bool:
+    return str(node.target) == "aten.scaled_dot_product_attention.default"
+
+
+def get_rows(attention: Node) -> Size:
+    return get_size(attention.meta["val"].shape[-2])
+
+
+def find_longest_rows(nodes: Iterable[Node]) -> Size | None:
+    """A dynamic length counts as longer than any static one."""
+    rows = [it.meta["val"].shape[-2] for it in nodes if is_attention(it)]
+    if not rows:
+        return None
+    return get_size(
+        max(reversed(rows), key=lambda it: (not is_static(it), optimization_hint(it)))
+    )
+
+
+def mark_dims(graph: Graph, rows: Size) -> dict[str, int]:
+    def is_part(size: Size) -> bool:
+        if is_static(rows) or is_static(size):
+            return bool(size == rows)
+        return bool(size.free_symbols <= rows.free_symbols)
+
+    return {
+        name: dim
+        for name, node in graph.arguments.items()
+        for dim, size in enumerate(node.meta["val"].shape)
+        if is_part(get_size(size))
+    }
+
+
+def find_convolved(graph: Graph) -> dict[str, int]:
+    """Marks images and sounds, of which a convolution makes a fixed number of rows."""
+    sources = set()
+    for node in reversed(graph.nodes):
+        if str(node.target).startswith("aten.conv"):
+            sources.add(node.args[0])
+        if node in sources:
+            sources.update(node.all_input_nodes)
+    return {
+        name: node.meta["val"].ndim - 1
+        for name, node in graph.arguments.items()
+        if node in sources and node.meta["val"].ndim > 2
+    }
+
+
+def find_sequence(graph: Graph) -> dict[str, int]:
+    """Marks the dimensions that the longest attention's rows follow from."""
+    rows = find_longest_rows(graph.nodes)
+    if rows is None:
+        return {}
+    marks = mark_dims(graph, rows)
+    return find_convolved(graph) | marks if is_static(rows) else marks
+
+
+def check_sequence(sequence: Mapping[str, int], tensors: Mapping[str, Any]) -> None:
+    if unknown := sequence.keys() - tensors.keys():
+        raise Error(f"the sequence names '{min(unknown)}', which is no tensor argument")
+    for name, dim in sequence.items():
+        rank = tensors[name].ndim
+        if not -rank <= dim < rank:
+            raise Error(
+                f"the sequence is dimension {dim} of '{name}', which has {rank}"
+            )
