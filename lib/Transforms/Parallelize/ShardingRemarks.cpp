@@ -34,7 +34,7 @@ static StringRef describeUse(OpOperand &use, unsigned dim) {
       .Case<tensor::ConcatOp, tensor::PadOp>(
           [](auto) { return "it adds rows"; })
       .Case([](AttentionOp) { return "it needs its rows in another order"; })
-      .Default("");
+      .Default([](Operation *) { return ""; });
 }
 
 static void remarkOnGathers(func::FuncOp entry, const Sharding &sharding) {
