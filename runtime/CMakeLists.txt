@@ -40,6 +40,7 @@ add_library(SeqparRuntime SHARED
   core/instance/Subject.cpp
   core/io/Artifact.cpp
   core/io/Checkpoint.cpp
+  core/io/CheckpointFolder.cpp
   core/io/Files.cpp
   core/io/Json.cpp
   core/io/Manifest.cpp

@@ -3,6 +3,7 @@
 #include "PlainCalls.h"
 #include "Rank.h"
 #include "Tensors.h"
+#include "core/io/CheckpointFolder.h"
 
 #include <bit>
 #include <nanobind/stl/filesystem.h>
@@ -152,7 +153,9 @@ NB_MODULE(_native, module) {
   defineInstance(module);
   definePrograms(module);
   definePlainCalls(module);
-  module.def("find_checkpoint_files", [](const std::filesystem::path &path) {
+  module.def("find_checkpoint_files", [](const std::filesystem::path &folder,
+                                         const std::string &variant) {
+    std::string path = orRaise(findCheckpointIn(folder, variant));
     std::vector<std::string> names = orRaise(Checkpoint::open(path)).getPaths();
     return std::vector<std::filesystem::path>(names.begin(), names.end());
   });

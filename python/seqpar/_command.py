@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 import warnings
 from importlib.metadata import version
@@ -40,18 +41,21 @@ def show_progress(step: str) -> None:
         print(f"\r\033[K{step}\r", end="", file=sys.stderr, flush=True)
 
 
-def run_import(options: argparse.Namespace) -> str:
+def run_import(options: argparse.Namespace) -> tuple[str, list[Path]]:
+    """Returns the module, and the files of the checkpoint that it fits."""
     try:
         show_progress("seqpar-import: loading PyTorch")
         try:
             import torch
 
-            from seqpar._importer.folder import import_folder
+            from seqpar._importer.folder import find_checkpoint, import_folder
         except ImportError as error:
             raise Error(f"{error}; install seqpar[diffusers]") from None
         show_progress("seqpar-import: tracing the model")
         dtype = getattr(torch, DTYPES[options.dtype]) if options.dtype else None
-        return import_folder(options.folder, options.example, dtype)
+        checkpoint = find_checkpoint(options.folder, options.variant)
+        module = import_folder(options.folder, checkpoint, options.example, dtype)
+        return module, checkpoint
     finally:
         show_progress("")
 
@@ -73,7 +77,13 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument(
         "--dtype",
         choices=DTYPES,
-        help="of the weights, if the folder has none; f32 by default",
+        help="to compute in; by default that of each weight, or f32 if there are none",
+    )
+    parser.add_argument(
+        "--variant",
+        default="",
+        metavar="NAME",
+        help="of the checkpoint, such as fp16; by default the plain or the only one",
     )
     parser.add_argument(
         "--version", action="version", version=f"seqpar {version('seqpar')}"
@@ -81,10 +91,14 @@ def main(words: list[str] | None = None) -> None:
     warnings.formatwarning = lambda text, *_, **__: f"{parser.prog}: warning: {text}\n"
     options = parser.parse_args(words)
     try:
-        write_whole(options.output, run_import(options))
+        module, checkpoint = run_import(options)
+        write_whole(options.output, module)
     except KeyboardInterrupt:
         parser.error("interrupted")
     except Error as error:
         parser.error(str(error))
     except OSError as error:
         parser.error(f"cannot write '{options.output}': {error.strerror}")
+    if options.variant:
+        option = f"--weights {shlex.quote(str(checkpoint[0]))}"
+        print(f"{parser.prog}: note: run the module with {option}", file=sys.stderr)

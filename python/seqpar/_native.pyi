@@ -5,7 +5,7 @@ from typing import Any
 from seqpar._device import Result, View
 from seqpar._transport import Transport
 
-def find_checkpoint_files(path: Path, /) -> list[Path]: ...
+def find_checkpoint_files(folder: Path, variant: str, /) -> list[Path]: ...
 
 class Instance:
     def __init__(

@@ -1,14 +1,17 @@
 """seqpar-import on folders as people have them."""
 
 import json
+import re
+import shlex
 
 import diffusers
 import models
 import pytest
 import torch
-from harness import HAS_CUDA, execute, save, tool
+from harness import HAS_CUDA, Program, execute, save, tool
+from safetensors.torch import load_file, save_file
 from seqpar._command import main
-from support import SCRIPTS, to_numpy
+from support import SCRIPTS, assert_stays_sharded, call, get_distance, to_numpy
 
 
 def import_folder(folder, *options):
@@ -53,6 +56,87 @@ def test_shards_and_an_example_give_the_same_module(tmp_path):
     )
 
 
+def run_imported(folder, arguments, weights):
+    program = Program(folder, folder / "model.mlir", ulysses=2)
+    return program.run(to_numpy(arguments), "--weights", weights)
+
+
+def test_variants_beside_the_plain_checkpoint(tmp_path, capsys):
+    plain, averaged = models.make_h3(), models.randomize(models.make_h3(), seed=1)
+    plain.save_pretrained(tmp_path)
+    averaged.save_pretrained(tmp_path, variant="ema", max_shard_size="50KB")
+    models.make_h3().half().save_pretrained(tmp_path, variant="fp16")
+
+    def import_variant(name):
+        module = import_folder(tmp_path, "--variant", name)
+        return module, shlex.split(capsys.readouterr().err)[-1]
+
+    module, path = import_variant("fp16")
+    assert '"proj_in.bias" : tensor<24xf16>' in module
+    assert path.endswith("model.fp16.safetensors")
+    module, path = import_variant("ema")
+    assert module == import_folder(tmp_path)
+    arguments = models.draw_h3(plain, 19)
+    for model, weights in [(plain, tmp_path), (averaged, path)]:
+        results = run_imported(tmp_path, arguments, weights)
+        assert get_distance(results, call(model, arguments)) < 1e-4
+    with pytest.raises(SystemExit, match=r"no variant 'bf16', only .*index\.ema\.json"):
+        import_variant("bf16")
+
+
+def test_only_a_variant_with_unused_tensors(tmp_path):
+    model = models.make_h3()
+    model.save_pretrained(tmp_path, variant="ema")
+    (file,) = tmp_path.glob("*.safetensors")
+    dtypes = [torch.uint8, torch.float8_e4m3fn, torch.complex64]
+    unused = {str(it): torch.zeros(3, dtype=it) for it in dtypes}
+    save_file(load_file(file) | unused, file)
+    import_folder(tmp_path)
+    arguments = models.draw_h3(model, 19)
+    results = run_imported(tmp_path, arguments, tmp_path)
+    assert get_distance(results, call(model, arguments)) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "option", "dtype", "tolerance"),
+    [
+        ("h3", torch.float16, "bf16", torch.bfloat16, 0.12),
+        ("wan", torch.float32, "f16", torch.float16, 0.01),
+    ],
+)
+def test_dtype_converts_as_diffusers_does(
+    tmp_path, name, stored, option, dtype, tolerance
+):
+    original, converted = tmp_path / "original", tmp_path / "converted"
+    getattr(models, f"make_{name}")().to(stored).save_pretrained(original)
+    model = diffusers.AutoModel.from_pretrained(str(original), torch_dtype=dtype)
+    model.save_pretrained(converted)
+    modules = import_folder(original, "--dtype", option), import_folder(converted)
+    loops, expected_loops = (re.findall(r"func.call (\S+)\(", it) for it in modules)
+    assert loops == expected_loops
+    assert_stays_sharded(original / "model.mlir", 1)
+
+    arguments = getattr(models, f"draw_{name}")(model, 19)
+    if name == "wan":
+        for it in ("hidden_states", "encoder_hidden_states"):
+            arguments[it] = arguments[it].to(dtype)
+    results, same = (run_imported(it, arguments, it) for it in (original, converted))
+    assert get_distance(results, call(model, arguments)) < tolerance
+    assert get_distance(results, same.ranks[0]) == 0
+
+
+def test_variant_needs_a_checkpoint(tmp_path):
+    models.make_h3().save_config(tmp_path)
+    with pytest.raises(SystemExit, match="no checkpoint, and so no variant 'fp16'"):
+        import_folder(tmp_path, "--variant=fp16")
+
+
+def store_bias_as_bytes(folder):
+    (file,) = folder.glob("*.safetensors")
+    weights = load_file(file)
+    save_file(weights | {"proj_in.bias": weights["proj_in.bias"].byte()}, file)
+
+
 def edit_config(folder, **changes):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | changes))
@@ -75,6 +159,7 @@ def edit_config(folder, **changes):
             lambda it: edit_config(it, ffn_dim=8),
             r"has the shape \[64, 24\] in the checkpoint",
         ),
+        (store_bias_as_bytes, "'proj_in.bias' in .* has the unsupported dtype U8"),
         (
             lambda it: next(it.glob("*.safetensors")).write_text(
                 "version https://git-lfs"

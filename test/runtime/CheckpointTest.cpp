@@ -2,6 +2,7 @@
 
 #include "core/io/Checkpoint.h"
 #include "Support.h"
+#include "core/io/CheckpointFolder.h"
 
 #include <filesystem>
 #include <fstream>
@@ -133,6 +134,44 @@ TEST_F(CheckpointTest, FollowsTheIndexOfShards) {
   ASSERT_THAT(weights, Succeeds());
   EXPECT_THAT(getAll(*weights->get("a", pair)), ElementsAre(1, 1));
   EXPECT_THAT(getAll(*weights->get("b", pair)), ElementsAre(2, 2));
+}
+
+TEST_F(CheckpointTest, PicksAmongVariants) {
+  auto find = [&](const std::string &variant) -> std::string {
+    Result<std::string> path = findCheckpointIn(folder, variant);
+    return path.failed() ? path.status().message()
+                         : fs::path(*path).filename().string();
+  };
+  for (const char *name :
+       {"m.ema-00001-of-00002.safetensors", "m.ema-00002-of-00002.safetensors",
+        "m.safetensors.index.ema.json"})
+    write(name, "");
+  EXPECT_EQ(find(""), "m.safetensors.index.ema.json");
+
+  for (const char *name :
+       {"m-00001-of-00002.old.safetensors", "m-00002-of-00002.old.safetensors",
+        "m.safetensors.old.index.json", "m.v1.5.safetensors"})
+    write(name, "");
+  EXPECT_THAT(findCheckpointIn(folder),
+              FailsWith("(m.safetensors.index.ema.json, "
+                        "m.safetensors.old.index.json, m.v1.5.safetensors)"));
+
+  write("m.safetensors", "");
+  EXPECT_EQ(find(""), "m.safetensors");
+  EXPECT_EQ(find("ema"), "m.safetensors.index.ema.json");
+  EXPECT_EQ(find("old"), "m.safetensors.old.index.json");
+  EXPECT_EQ(find("v1.5"), "m.v1.5.safetensors");
+  EXPECT_THAT(findCheckpointIn(folder, "v1"), FailsWith("no variant 'v1'"));
+
+  write("m.safetensors.index.json", "");
+  EXPECT_EQ(find(""), "m.safetensors.index.json");
+}
+
+TEST_F(CheckpointTest, DotInANameMakesNoVariant) {
+  writeShard("wan2.1.safetensors", "w", 1);
+  EXPECT_THAT(Checkpoint::open(folder), Succeeds());
+  writeShard("lora.safetensors", "w", 2);
+  EXPECT_THAT(Checkpoint::open(folder), FailsWith("several"));
 }
 
 TEST_F(CheckpointTest, ShardMustExistInsideTheFolder) {

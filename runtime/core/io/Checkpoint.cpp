@@ -2,6 +2,7 @@
 
 #include "core/io/Checkpoint.h"
 
+#include "core/io/CheckpointFolder.h"
 #include "core/io/Json.h"
 
 #include <algorithm>
@@ -10,29 +11,6 @@
 using namespace seqpar::runtime;
 using nlohmann::json;
 namespace fs = std::filesystem;
-
-static Result<std::string> findCheckpointIn(const std::string &folder) {
-  for (std::string_view suffix : {".safetensors.index.json", ".safetensors"}) {
-    std::vector<std::string> names;
-    std::error_code error;
-    for (fs::directory_iterator it(folder, error), end; !error && it != end;
-         it.increment(error)) {
-      std::string name = it->path().filename();
-      if (name.ends_with(suffix) && !name.starts_with('.'))
-        names.push_back(name);
-    }
-    if (error)
-      return failure("cannot list '", folder, "': ", error.message());
-    std::ranges::sort(names);
-    if (names.size() > 1)
-      return failure("'", folder, "' holds several *", suffix, " files (",
-                     join(names), "); name the one to use, or the index of ",
-                     "the shards");
-    if (names.size() == 1)
-      return (fs::path(folder) / names.front()).string();
-  }
-  return failure("'", folder, "' holds no .safetensors file");
-}
 
 Result<Checkpoint> Checkpoint::open(const std::string &path) {
   std::error_code error;

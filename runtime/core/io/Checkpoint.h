@@ -20,8 +20,8 @@ public:
 
   bool isOnDevice() const { return !residents.empty(); }
 
-  /// `path` is a safetensors file, an index, or a folder that holds one index
-  /// or else one safetensors file.
+  /// `path` is a safetensors file, an index, or a folder, in which
+  /// `findCheckpointIn` picks one of these.
   static Result<Checkpoint> open(const std::string &path);
 
   /// The files that it was read from.
