@@ -3,6 +3,7 @@
 #include "PlainCalls.h"
 #include "Rank.h"
 #include "Tensors.h"
+#include "core/io/Files.h"
 #include "core/io/CheckpointFolder.h"
 
 #include <bit>
@@ -12,6 +13,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <sys/mman.h>
 
 using namespace seqpar::python;
 using namespace seqpar::runtime;
@@ -121,11 +123,22 @@ static void bindWeights(Parameters *weights,
   new (weights) Parameters(Checkpoint(std::move(named)));
 }
 
+/// Any folder may be full, or mounted with noexec.
+static Result<Program> loadFromMemory(const nb::bytes &artifact) {
+  std::unique_ptr<FILE, int (*)(FILE *)> file(
+      fdopen(memfd_create("seqpar", MFD_CLOEXEC), "w"), fclose);
+  if (!file || fwrite(artifact.data(), artifact.size(), 1, file.get()) != 1 ||
+      fflush(file.get()) != 0)
+    return failure("cannot put a compiled program into memory: ",
+                   describeErrno());
+  return loadArtifact(concat("/proc/self/fd/", fileno(file.get())));
+}
+
 static void definePrograms(nb::module_ &module) {
   nb::class_<Program>(module, "Program")
       .def("__init__",
-           [](Program *program, const std::filesystem::path &artifact) {
-             new (program) Program(orRaise(loadArtifact(artifact)));
+           [](Program *program, const nb::bytes &artifact) {
+             new (program) Program(orRaise(loadFromMemory(artifact)));
            })
       .def_prop_ro("fingerprint", [](const Program &program) {
         return program.manifest.fingerprint;

@@ -1,6 +1,5 @@
 """Compiles a part's module, or finds its artifact in the cache, and loads it."""
 
-import os
 import pickle
 import re
 import signal
@@ -57,14 +56,6 @@ def find_artifact(text: str, flags: list[str]) -> tuple[bytes, str]:
     return pickle.loads(stored)  # type: ignore[no-any-return]
 
 
-def load(artifact: bytes) -> _native.Program:
-    """From memory, since any folder may be full, or mounted with noexec."""
-    with open(os.memfd_create("seqpar"), "wb") as file:
-        file.write(artifact)
-        file.flush()
-        return _native.Program(Path(f"/proc/self/fd/{file.fileno()}"))
-
-
 @dataclass(frozen=True, eq=False)
 class Program:
     native: _native.Program
@@ -77,7 +68,7 @@ class Program:
             artifact, messages = find_artifact(part.text, flags)
         except UnsupportedError as error:
             raise UnsupportedError(part.explain(str(error))) from None
-        return Program(load(artifact), messages)
+        return Program(_native.Program(artifact), messages)
 
     def list_remarks(self, part: Part) -> list[Remark]:
         """In the terms of the model."""
