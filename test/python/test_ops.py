@@ -263,7 +263,7 @@ def test_ops(tmp_path, function, dtype):
         (lambda x, i: x[x > 0], "the submodule 'inner' uses aten.index"),
         (lambda x, i: x * i[0].item(), "'inner' uses aten.(item|_local_scalar)"),
         (lambda x, i: f.dropout(x, 0.5), "dropout in training mode"),
-        (lambda x, i: x.to(torch.complex64), "the dtype torch.complex64"),
+        (lambda x, i: x.to(torch.uint8), "the dtype torch.uint8"),
         (lambda x, i: x if x.sum() > 0 else -x, "cannot trace"),
         (lambda x, i: x.add_(1), "in place"),
         (lambda x, i: (x, x.shape[1]), "'1' is a SymInt"),

@@ -1,16 +1,18 @@
 """Writes the ops of one MLIR function, as text."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+import sympy
 import torch
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from seqpar._errors import UnsupportedError
 from seqpar._importer.scalars import REAL_FUNCTIONS, Scalar, get_type
-from seqpar._importer.sizes import Size, SizeEmitter, get_size, is_static
+from seqpar._importer.sizes import Size, SizeEmitter, get_size, is_known, is_static
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,11 @@ class Spec:
 
     @staticmethod
     def of(tensor: torch.Tensor) -> "Spec":
-        return Spec(tuple(get_size(it) for it in tensor.shape), tensor.dtype)
+        """A complex tensor is held as `view_as_real` gives it."""
+        shape = tuple(get_size(it) for it in tensor.shape)
+        if tensor.is_complex():
+            return Spec((*shape, 2), tensor.dtype.to_real())
+        return Spec(shape, tensor.dtype)
 
     @property
     def rank(self) -> int:
@@ -78,6 +84,10 @@ def name_loops(number: int) -> list[str]:
     return [f"d{it}" for it in range(number)]
 
 
+def read(tensor: Tensor) -> Access:
+    return tensor, name_loops(tensor.rank)
+
+
 def broadcast(tensor: Tensor, shape: Sequence[Size]) -> Access:
     """Reads `tensor` from the first loops, which run over `shape`."""
     skipped = len(shape) - tensor.rank
@@ -105,7 +115,13 @@ class Builder:
         self.start_sizes({})
 
     def start_sizes(self, symbols: dict[Any, str]) -> None:
-        self.size = SizeEmitter(self.emit, symbols)
+        self.size = SizeEmitter(self.emit, self.scalar, symbols)
+
+    def knows(self, condition: Any) -> bool:
+        return is_known(self.environment, condition)
+
+    def knows_equal(self, first: Size, second: Size) -> bool:
+        return first == second or self.knows(sympy.Eq(first, second))
 
     def make_name(self) -> str:
         return f"%{next(self.numbers)}"
@@ -113,6 +129,17 @@ class Builder:
     def write(self, line: str, is_located: bool = True) -> None:
         location = f" loc({quote(self.location)})" * bool(is_located and self.location)
         self.lines.append("  " * self.depth + line + location)
+
+    @contextmanager
+    def nest(self) -> Iterator[None]:
+        """What a region computes is not visible after it."""
+        sizes = dict(self.size.values)
+        self.depth += 1
+        try:
+            yield
+        finally:
+            self.depth -= 1
+            self.size.values = sizes
 
     def emit(self, operation: str) -> str:
         name = self.make_name()
@@ -127,8 +154,12 @@ class Builder:
 
     def scalar(self, value: Any, dtype: torch.dtype) -> Scalar:
         """Takes a Python number, or one that follows from sizes."""
+        if isinstance(value, sympy.Float):
+            value = float(value)
         if isinstance(value, int | float):
             return Scalar.constant(self.emit, value, dtype)
+        if not isinstance(value, sympy.Expr):
+            return Scalar(self.emit, self.size.test(value), torch.bool).to(dtype)
         if value.is_integer:
             return Scalar.from_index(self.emit, self.size(value)).to(dtype)
         if value.is_Number:
@@ -148,6 +179,15 @@ class Builder:
         return self.make(f"tensor.empty({sizes}) : {spec.type}", spec)
 
     def fill(self, spec: Spec, value: Any) -> Tensor:
+        if isinstance(value, complex):
+            real, imag = (
+                self.scalar(it, spec.dtype) for it in (value.real, value.imag)
+            )
+            return self.map(
+                spec,
+                [],
+                lambda: self.index(spec.rank - 1).compare("eq", 0).choose(real, imag),
+            )
         element = self.scalar(value, spec.dtype)
         empty = self.empty(spec).name
         operands = f"ins({element.name} : {element.type}) outs({empty} : {spec.type})"
@@ -188,13 +228,9 @@ class Builder:
         self.write(
             f"^bb0({', '.join(f'{it.name}: {it.type}' for it in elements)}):", False
         )
-        self.depth += 1
-        # What the body computes is not visible after it.
-        sizes = dict(self.size.values)
-        result = body(*elements).to(initial.dtype)
-        self.size.values = sizes
-        self.write(f"linalg.yield {result.name} : {result.type}", False)
-        self.depth -= 1
+        with self.nest():
+            result = body(*elements).to(initial.dtype)
+            self.write(f"linalg.yield {result.name} : {result.type}", False)
         self.write(f"}} -> {initial.type}")
         return Tensor(name, initial.stored, initial.order)
 
@@ -204,6 +240,31 @@ class Builder:
         """Computes each element of a new tensor from one of each input."""
         output = (self.empty(spec), name_loops(spec.rank))
         return self.generic(inputs, output, spec.rank, lambda *it: body(*it[:-1]))
+
+    def loop(
+        self, trips: str, initial: Tensor, body: Callable[[str, Tensor], Tensor]
+    ) -> Tensor:
+        """`body` takes the number of the trip and the tensor, and gives the next."""
+        bounds = f"{self.size(0)} to {trips} step {self.size(1)}"
+        name, trip, carried = (self.make_name() for _ in range(3))
+        self.write(
+            f"{name} = scf.for {trip} = {bounds} "
+            f"iter_args({carried} = {initial.name}) -> ({initial.type}) {{",
+            False,
+        )
+        with self.nest():
+            result = body(trip, replace(initial, name=carried))
+            self.write(f"scf.yield {result.name} : {result.type}", False)
+        self.write("}")
+        return replace(initial, name=name)
+
+    def cast(self, tensor: Tensor, shape: Sequence[Size]) -> Tensor:
+        """Gives `tensor` other expressions for the same sizes."""
+        stored = Spec(tuple(shape[it] for it in tensor.order), tensor.dtype)
+        name = tensor.name
+        if stored.type != tensor.type:
+            name = self.emit(f"tensor.cast {name} : {tensor.type} to {stored.type}")
+        return Tensor(name, stored, tensor.order)
 
     def convert(self, tensor: Tensor, dtype: torch.dtype) -> Tensor:
         if tensor.dtype == dtype:

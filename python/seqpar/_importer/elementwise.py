@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import sympy
 import torch
 
 from seqpar._errors import UnsupportedError
@@ -24,18 +25,26 @@ def compute(
     operands: Sequence[Any],
     body: Callable[..., Scalar],
     dtype: torch.dtype | None = None,
+    rounds_numbers: bool = True,
 ) -> Tensor:
-    """Broadcasts tensors and numbers, and gives them to `body` in one dtype."""
-    dtype = widen(dtype or out.dtype)
+    """Broadcasts tensors and numbers, and gives them to `body` in one dtype.
+
+    They are rounded to that dtype and then widened. In sums, products and quotients,
+    PyTorch does not round numbers and tensors without dimensions.
+    """
+    common = dtype or out.dtype
+    wide = widen(common)
+    of_numbers = common if rounds_numbers else wide
 
     def convert(*elements: Scalar) -> Scalar:
         given = iter(elements)
-        return body(
-            *(
-                next(given).to(dtype) if isinstance(it, Tensor) else b.scalar(it, dtype)
-                for it in operands
-            )
-        )
+        rounded = [
+            next(given).to(common if it.rank else of_numbers)
+            if isinstance(it, Tensor)
+            else b.scalar(it, of_numbers)
+            for it in operands
+        ]
+        return body(*(it.to(wide) for it in rounded))
 
     inputs = [broadcast(it, out.shape) for it in operands if isinstance(it, Tensor)]
     return b.map(out, inputs, convert)
@@ -45,72 +54,114 @@ def sigmoid(x: Scalar) -> Scalar:
     return x.like(1) / ((x * -1).apply("math.exp") + 1)
 
 
+def find_remainder_to_zero(x: Scalar, y: Scalar) -> Scalar:
+    return x.apply("arith.remf" if x.dtype.is_floating_point else "arith.remsi", y)
+
+
+def is_past_floor(rest: Scalar, divisor: Scalar) -> Scalar:
+    """Whether the quotient that leaves `rest` was rounded up."""
+    return rest.compare("ne", 0) & (rest.compare("lt", 0) ^ divisor.compare("lt", 0))
+
+
+def find_remainder(x: Scalar, y: Scalar) -> Scalar:
+    if not x.dtype.is_floating_point:
+        return x - x / y * y
+    rest = find_remainder_to_zero(x, y)
+    return is_past_floor(rest, y).choose(rest + y, rest)
+
+
+def divide_down(x: Scalar, y: Scalar) -> Scalar:
+    if not x.dtype.is_floating_point:
+        return x / y
+    # The floor of x / y is too large where that rounds up to a whole number.
+    rest = find_remainder_to_zero(x, y)
+    whole = ((x - rest) / y).apply("math.roundeven") - is_past_floor(rest, y)
+    return y.compare("eq", 0).choose(x / y, whole.apply("math.copysign", x / y))
+
+
+def divide_to_zero(x: Scalar, y: Scalar) -> Scalar:
+    if x.dtype.is_floating_point:
+        return (x / y).apply("math.trunc")
+    return x.apply("arith.divsi", y)
+
+
+def shift(operation: str, x: Scalar, count: Scalar) -> Scalar:
+    """A count that is out of range shifts all bits out."""
+    last = 8 * x.dtype.itemsize - 1
+    fits = count.compare("ge", 0) & count.compare("le", last)
+    shifted = x.apply(operation, fits.choose(count, last))
+    return shifted.apply(operation, fits ^ True)
+
+
+# PyTorch gives these their numbers unrounded.
+ARITHMETIC: dict[str, Callable[..., Scalar]] = {
+    "add.Tensor add.Scalar": lambda x, y, alpha: x + y * alpha,
+    "sub.Tensor sub.Scalar": lambda x, y, alpha: x - y * alpha,
+    "rsub.Scalar": lambda x, y, alpha: y - x * alpha,
+    "mul.Tensor mul.Scalar": lambda x, y: x * y,
+    "div.Tensor div.Scalar": lambda x, y: x / y,
+    "floor_divide": divide_down,
+}
 FUNCTIONS: dict[str, Callable[..., Scalar]] = {
-    "neg": lambda x: x * -1,
+    "neg _neg_view": lambda x: x * -1,
     "abs": lambda x: x.apply("math.absf" if x.dtype.is_floating_point else "math.absi"),
     "reciprocal": lambda x: x.like(1) / x,
     "square": lambda x: x * x,
     "sigmoid": sigmoid,
     "silu": lambda x: x * sigmoid(x),
     "relu": lambda x: x.combine("max", 0),
-    "logical_not": lambda x: x.compare("eq", 0),
-    "bitwise_not": lambda x: x.apply("arith.xori", -1),
-    "mul.Tensor mul.Scalar logical_and": lambda x, y: x * y,
-    "div.Tensor div.Scalar": lambda x, y: x / y,
-    "fmod.Scalar fmod.Tensor": lambda x, y: x.apply(
-        "arith.remf" if x.dtype.is_floating_point else "arith.remsi", y
-    ),
-    "logical_or": lambda x, y: x + y,
+    "atan2": lambda x, y: x.apply("math.atan2", y),
+    "copysign.Tensor copysign.Scalar": lambda x, y: x.apply("math.copysign", y),
+    "fmod.Scalar fmod.Tensor": find_remainder_to_zero,
+    "remainder.Scalar remainder.Tensor remainder.Scalar_Tensor": find_remainder,
     "maximum clamp_min": lambda x, y: x.combine("max", y),
     "minimum clamp_max": lambda x, y: x.combine("min", y),
-    "bitwise_and.Tensor __and__.Tensor": lambda x, y: x.apply("arith.andi", y),
-    "bitwise_or.Tensor __or__.Tensor": lambda x, y: x.apply("arith.ori", y),
-    "add.Tensor add.Scalar": lambda x, y, alpha: x + y * alpha,
-    "sub.Tensor sub.Scalar": lambda x, y, alpha: x - y * alpha,
-    "rsub.Scalar": lambda x, y, alpha: y - x * alpha,
+    "logical_not": lambda x: x.compare("eq", 0),
+    "bitwise_not": lambda x: x ^ -1,
 }
-for name in [
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "sin",
-    "cos",
-    "tan",
-    "atan",
-    "tanh",
-    "erf",
-    "sqrt",
-    "rsqrt",
-]:
+for name in ("and", "or", "xor"):
+    FUNCTIONS[
+        f"logical_{name} __{name}__.Tensor __{name}__.Scalar bitwise_{name}.Tensor "
+        f"bitwise_{name}.Scalar bitwise_{name}.Scalar_Tensor"
+    ] = getattr(Scalar, f"__{name}__")
+for side, name in [("left", "shli"), ("right", "shrsi")]:
+    FUNCTIONS[
+        f"__{side[0]}shift__.Tensor __{side[0]}shift__.Scalar "
+        f"bitwise_{side}_shift.Tensor bitwise_{side}_shift.Tensor_Scalar "
+        f"bitwise_{side}_shift.Scalar_Tensor"
+    ] = partial(shift, f"arith.{name}")
+for name in (
+    *("exp", "exp2", "expm1", "log", "log1p", "log2", "log10", "sqrt", "rsqrt", "erf"),
+    *("sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+):
     FUNCTIONS[name] = partial(Scalar.apply, operation=f"math.{name}")
 
 
 def emit_function(
-    body: Callable[..., Scalar], b: Builder, out: Spec, *operands: Any
+    body: Callable[..., Scalar],
+    rounds_numbers: bool,
+    b: Builder,
+    out: Spec,
+    *operands: Any,
 ) -> Tensor:
-    return compute(b, out, operands, body)
+    return compute(b, out, operands, body, rounds_numbers=rounds_numbers)
 
 
 def emit_comparison(relation: str, b: Builder, out: Spec, *operands: Any) -> Tensor:
     def stand_in(operand: Any) -> Any:
         if isinstance(operand, Tensor):
             return torch.empty([1] * operand.rank, dtype=operand.dtype, device="meta")
-        return operand if isinstance(operand, int | float) else 1
+        if isinstance(operand, sympy.Expr):
+            return 1 if operand.is_integer else 1.0
+        return operand if isinstance(operand, int | float) else True
 
     dtype = torch.result_type(*(stand_in(it) for it in operands))
-    return compute(
-        b,
-        out,
-        operands,
-        lambda x, y: x.to(dtype).to(widen(dtype)).compare(relation, y.to(dtype)),
-        dtype,
-    )
+    return compute(b, out, operands, lambda x, y: x.compare(relation, y), dtype)
 
 
-for names, function in FUNCTIONS.items():
-    emits(names)(partial(emit_function, function))
+for names, function in (ARITHMETIC | FUNCTIONS).items():
+    emits(names)(partial(emit_function, function, names in FUNCTIONS))
 for name in ("eq", "ne", "lt", "le", "gt", "ge"):
     emits(f"{name}.Tensor {name}.Scalar")(partial(emit_comparison, name))
 
@@ -125,26 +176,27 @@ for name in ("floor", "ceil", "trunc", "round"):
     emits(name)(partial(emit_rounding, name.replace("round", "roundeven")))
 
 
-@emits("floor_divide div.Tensor_mode")
-def divide(b: Builder, out: Spec, x: Any, y: Any, mode: str | None = "floor") -> Tensor:
-    if mode and (mode != "floor" or out.dtype.is_floating_point):
-        raise UnsupportedError(f"the rounding mode '{mode}' in {out.dtype}")
-    return compute(b, out, [x, y], lambda a, c: a / c)
+@emits("div.Tensor_mode div.Scalar_mode")
+def divide(b: Builder, out: Spec, x: Any, y: Any, mode: str | None) -> Tensor:
+    body = {None: Scalar.__truediv__, "floor": divide_down, "trunc": divide_to_zero}
+    return compute(b, out, [x, y], body[mode], rounds_numbers=False)
 
 
-@emits("remainder.Scalar remainder.Tensor")
-def remainder(b: Builder, out: Spec, x: Any, y: Any) -> Tensor:
-    if out.dtype.is_floating_point:
-        raise UnsupportedError("a remainder of floats")
-    return compute(b, out, [x, y], lambda a, c: a - a / c * c)
+def raise_integer(x: Scalar, exponent: Scalar) -> Scalar:
+    # PyTorch gives 0 for a negative power of 0, as it does for one of 2.
+    divides_by_zero = x.compare("eq", 0) & exponent.compare("lt", 0)
+    return divides_by_zero.choose(x.like(2), x).apply("math.ipowi", exponent)
 
 
 @emits("pow.Tensor_Scalar pow.Scalar pow.Tensor_Tensor")
 def power(b: Builder, out: Spec, base: Any, exponent: Any) -> Tensor:
+    if out.dtype == torch.bool:
+        raise UnsupportedError("a power of truth values")
     if exponent == 2:
         return compute(b, out, [base], lambda x: x * x)
-    operation = "math.powf" if out.dtype.is_floating_point else "math.ipowi"
-    return compute(b, out, [base, exponent], lambda x, y: x.apply(operation, y))
+    if not out.dtype.is_floating_point:
+        return compute(b, out, [base, exponent], raise_integer)
+    return compute(b, out, [base, exponent], lambda x, y: x.apply("math.powf", y))
 
 
 @emits("gelu")
@@ -175,19 +227,24 @@ def where(b: Builder, out: Spec, *operands: Any) -> Tensor:
     )
 
 
-@emits("masked_fill.Scalar")
+@emits("masked_fill.Scalar masked_fill.Tensor")
 def masked_fill(b: Builder, out: Spec, x: Tensor, mask: Tensor, value: Any) -> Tensor:
     return where(b, out, mask, value, x)
 
 
-@emits("to.dtype to.dtype_layout to.device to.other _to_copy type_as")
-@emits("clone contiguous alias detach lift_fresh_copy")
+CONVERSIONS = "to.dtype to.dtype_layout to.device to.other _to_copy type_as"
+COPIES = "clone contiguous alias detach lift_fresh lift_fresh_copy"
+
+
+@emits(f"{CONVERSIONS} {COPIES} _conj conj_physical _conj_physical")
 def convert(b: Builder, out: Spec, x: Tensor, *_: Any) -> Tensor:
     return b.convert(x, out.dtype)
 
 
 @emits("copy")
-def copy(b: Builder, out: Spec, _: Tensor, source: Tensor, *_options: Any) -> Tensor:
+def copy(b: Builder, out: Spec, _: Tensor, source: Any, *_options: Any) -> Tensor:
+    if not isinstance(source, Tensor):
+        return b.fill(out, source)
     return b.expand(source, out)
 
 
@@ -198,45 +255,3 @@ def dropout(
     if is_training and share:
         raise UnsupportedError("dropout in training mode; call eval() on the model")
     return x
-
-
-@emits("zeros zeros_like new_zeros empty.memory_format empty_like new_empty")
-def zeros(b: Builder, out: Spec, *_: Any) -> Tensor:
-    return b.fill(out, 0)
-
-
-@emits("ones ones_like new_ones")
-def ones(b: Builder, out: Spec, *_: Any) -> Tensor:
-    return b.fill(out, 1)
-
-
-@emits("full full_like fill.Scalar")
-def full(b: Builder, out: Spec, _: Any, value: Any, *_options: Any) -> Tensor:
-    return b.fill(out, value)
-
-
-@emits("scalar_tensor")
-def scalar_tensor(b: Builder, out: Spec, value: Any, *_: Any) -> Tensor:
-    return b.fill(out, value)
-
-
-@emits("arange.start_step")
-def arange(
-    b: Builder, out: Spec, start: Any, _: Any, step: Any, *_options: Any
-) -> Tensor:
-    wide = torch.float64 if out.dtype.is_floating_point else torch.int64
-    return b.map(
-        out,
-        [],
-        lambda: b.index(0).to(wide) * b.scalar(step, wide) + b.scalar(start, wide),
-    )
-
-
-@emits("arange.start")
-def arange_from(b: Builder, out: Spec, start: Any, *_: Any) -> Tensor:
-    return arange(b, out, start, None, 1)
-
-
-@emits("arange")
-def arange_to(b: Builder, out: Spec, *_: Any) -> Tensor:
-    return arange(b, out, 0, None, 1)

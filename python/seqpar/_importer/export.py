@@ -4,18 +4,17 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from inspect import signature
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
-import sympy
 import torch
-from torch.export import Dim
+from torch._guards import detect_fake_mode
+from torch.export import Dim, ExportedProgram
 from torch.fx import Node
 from torch.fx.node import map_arg
 
 from seqpar._errors import Error
 from seqpar._importer.graph import Graph, find_environment
+from seqpar._importer.guards import get_conditions, ignore_incidental_guards
 from seqpar._importer.rewrites import fits_kernel, get_rewrites
 from seqpar._importer.table import EMITTERS
 from seqpar._importer.trees import flatten, unflatten
@@ -47,6 +46,8 @@ class Flat(torch.nn.Module):
         self.note = note
 
     def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        if (mode := detect_fake_mode(tensors)) and mode.shape_env:
+            ignore_incidental_guards(mode.shape_env)
         call = signature(self.model.forward).bind_partial()
         call.arguments.update(self.rebuild(tensors))
         results, _ = flatten(self.model(*call.args, **call.kwargs))
@@ -85,29 +86,18 @@ def skip_conversions(nodes: Sequence[Node]) -> None:
                 node.graph.erase_node(node)
 
 
-def get_conditions(arguments: Sequence[Node]) -> tuple[list[Any], list[Any]]:
-    """Returns those that the module checks, and all of them."""
-    sizes = [size for it in arguments for size in it.meta["val"].shape]
-    symbolic = [it for it in sizes if isinstance(it, torch.SymInt)]
-    if not symbolic:
-        return [], []
-    environment = symbolic[0].node.shape_env
-
-    def is_incidental(guard: Any) -> bool:
-        # PyTorch itself asks whether sizes differ to learn of strides and broadcasts.
-        # A module that insisted on the answers would refuse a batch of one.
-        place = Path(getattr(guard.sloc.framework_loc, "filename", torch.__file__))
-        return guard.expr.has(sympy.Ne) and Path(torch.__file__).parent in place.parents
-
-    def collect(guards: Sequence[Any]) -> list[Any]:
-        asserts = chain(*environment.deferred_runtime_asserts.values())
-        replaced = dict.fromkeys(
-            environment.replace(it.expr) for it in [*guards, *asserts]
-        )
-        return [it for it in replaced if it is not sympy.true]
-
-    needed = [it for it in environment.guards if not is_incidental(it)]
-    return collect(needed), collect(environment.guards)
+def skip_dropout(program: ExportedProgram) -> None:
+    """In eager mode it returns its operand, but PyTorch decomposes it into a copy."""
+    module = program.graph_module
+    for node in module.graph.find_nodes(
+        op="call_function", target=torch.ops.aten.dropout.default
+    ):
+        source, share, is_training = node.args
+        if not (share and is_training):
+            program.graph_signature.replace_all_uses(node.name, source.name)
+            node.replace_all_uses_with(source)
+            module.graph.erase_node(node)
+    module.recompile()
 
 
 def export(
@@ -120,10 +110,7 @@ def export(
     notes: list[Any] = []
     flat = Flat(model, rest, notes.append)
     # New tensors, or two arguments that share memory would become one.
-    examples = tuple(
-        torch.empty(it.shape, dtype=it.dtype, device=it.device)
-        for it in tensors.values()
-    )
+    examples = tuple(torch.empty_like(it) for it in tensors.values())
     dynamic = [
         [Dim.AUTO if size > 1 else Dim.STATIC for size in it.shape] for it in examples
     ]
@@ -136,6 +123,7 @@ def export(
             if not all(
                 is_supported(it) for it in program.graph.nodes if computes_tensors(it)
             ):
+                skip_dropout(program)
                 program = program.run_decompositions(get_rewrites())
     except Error:
         raise
@@ -172,5 +160,5 @@ def export(
             graph.parameters[node] = name
         else:
             graph.constants[node] = buffers.get(name, program.constants[port.target])
-    graph.conditions, _ = get_conditions(list(graph.arguments.values()))
+    graph.conditions = get_conditions(graph.environment)
     return graph

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._decomp import get_decompositions
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from seqpar._importer.scalars import widen
 from seqpar._importer.table import EMITTERS
@@ -14,7 +15,7 @@ from seqpar._importer.table import EMITTERS
 aten: Any = torch.ops.aten
 
 # PyTorch has rewrites for these, but by default keeps them.
-SIMPLE = "elu hardtanh leaky_relu"
+SIMPLE = "addmv elu hardtanh leaky_relu"
 
 MAX_HEAD_SIZE_ON_GPU = 256
 
@@ -31,17 +32,20 @@ def fits_kernel(
     *_: Any,
     **_options: Any,
 ) -> bool:
-    if {query.ndim, key.ndim, value.ndim} != {4} or query.dtype == torch.float64:
+    if query.dtype == torch.float64:
         return False
     # PyTorch broadcasts one head of any operand.
-    of_query, of_key, of_value = (is_one(it.shape[1]) for it in (query, key, value))
-    if of_key != of_value or (of_query and not of_key):
+    of_key, of_value = ((1, *it.shape)[-3] for it in (key, value))
+    if not (
+        is_one(of_key) or is_one(of_value) or statically_known_true(of_key == of_value)
+    ):
         return False
     is_of_keys = attn_mask is None or (
         attn_mask.dtype == torch.bool and all(map(is_one, attn_mask.shape[-3:-1]))
     )
-    sizes = [it.shape[3] for it in (key, value) if isinstance(it.shape[3], int)]
-    return is_of_keys or max(sizes, default=0) <= MAX_HEAD_SIZE_ON_GPU
+    sizes = [it.shape[-1] for it in (key, value) if isinstance(it.shape[-1], int)]
+    takes_any_size = is_of_keys and not query.is_cuda
+    return takes_any_size or max(sizes, default=0) <= MAX_HEAD_SIZE_ON_GPU
 
 
 def attend(
@@ -75,7 +79,7 @@ def attend(
         scores = torch.where(attn_mask, scores, -math.inf)
     elif attn_mask is not None:
         scores = scores + attn_mask
-    sees_nothing = scores.amax(-1, keepdim=True) == -math.inf
+    sees_nothing = (scores == -math.inf).all(-1, keepdim=True)
     weights = torch.where(sees_nothing, 0, scores.softmax(-1))
     return (weights @ value.to(wide)).to(query.dtype)
 
@@ -86,30 +90,79 @@ def find_variance_and_mean(
     *,
     correction: float | None = None,
     keepdim: bool = False,
-) -> tuple[Tensor, Tensor]:
+) -> Any:
+    if x.is_complex():
+        return NotImplemented
     dims, wide = list(dim or range(x.ndim)), x.to(widen(x.dtype))
     squares = (wide - wide.mean(dims, keepdim=True)).square().sum(dims, keepdim)
     count = math.prod(x.shape[it] for it in dims) - (
         1 if correction is None else correction
     )
-    return (squares / count).to(x.dtype), x.mean(dims, keepdim)
+    return (squares / torch.sym_max(count, 0)).to(x.dtype), x.mean(dims, keepdim)
+
+
+def find_variance(x: Tensor, *dims: Any, **options: Any) -> Any:
+    both = find_variance_and_mean(x, *dims, **options)
+    return both if both is NotImplemented else both[0]
 
 
 def flip(x: Tensor, dims: Sequence[int]) -> Tensor:
+    if not dims or not x.ndim:
+        return x.clone()
     for dim in dims:
         x = x.index_select(dim, torch.arange(x.shape[dim] - 1, -1, -1, device=x.device))
     return x
 
 
-def log_softmax(x: Tensor, dim: int, _: bool) -> Tensor:
-    shifted = x.to(widen(x.dtype)) - x.amax(dim, keepdim=True)
-    return (shifted - shifted.exp().sum(dim, keepdim=True).log()).to(x.dtype)
+def log_softmax(x: Tensor, dim: int, widens: bool) -> Tensor:
+    wide = x.to(widen(x.dtype))
+    if not statically_known_true(x.numel() == 0):
+        wide = wide - wide.amax(dim, keepdim=True)
+    result = wide - wide.exp().sum(dim, keepdim=True).log()
+    return result if widens else result.to(x.dtype)
 
 
 def add_product(
     bias: Tensor, x: Tensor, y: Tensor, *, beta: float = 1, alpha: float = 1
 ) -> Tensor:
-    return x @ y * alpha + (bias * beta if beta else 0)
+    product = x @ y * alpha
+    return (product + bias * beta if beta else product).to(x.dtype)
+
+
+def scatter_masked(x: Tensor, mask: Tensor, source: Tensor) -> Any:
+    if statically_known_true(source.numel() == 0):
+        return NotImplemented
+    x, mask = torch.broadcast_tensors(x, mask)
+    places = (mask.flatten().cumsum(0) - 1).clamp(min=0)
+    return torch.where(mask, source.flatten()[places].view(x.shape), x)
+
+
+def average_adaptively(x: Tensor, sizes: Sequence[int]) -> Any:
+    if 0 in [it for it in sizes if isinstance(it, int)]:
+        return NotImplemented
+    y = x.to(widen(x.dtype))
+    for dim, size in enumerate(sizes, -len(sizes)):
+        length, y = x.shape[dim], y.movedim(dim, -1)
+        if statically_known_true(length % size == 0):
+            y = y.unflatten(-1, (size, length // size)).mean(-1)
+        else:
+            bounds = torch.arange(size, device=x.device)[:, None] * length
+            starts, ends = bounds // size, (bounds + length + size - 1) // size
+            places = starts + torch.arange(length // size + 2, device=x.device)
+            windows = y[..., places.clamp(max=length - 1)]
+            y = torch.where(places < ends, windows, 0).sum(-1) / (ends - starts)[:, 0]
+        y = y.movedim(-1, dim)
+    return y.to(x.dtype)
+
+
+def find_sign(x: Tensor) -> Any:
+    if x.dtype == torch.bool or x.is_complex():
+        return NotImplemented
+    return (x > 0).to(x.dtype) - (x < 0).to(x.dtype)
+
+
+def find_infinities(x: Tensor) -> Any:
+    return NotImplemented if x.is_complex() else (x == math.inf) | (x == -math.inf)
 
 
 def normalize_groups(
@@ -120,13 +173,13 @@ def normalize_groups(
     eps: float = 1e-5,
     *_: Any,
 ) -> Tensor:
-    parts: Tensor = x.to(widen(x.dtype)).unflatten(1, (groups, -1))
+    parts: Tensor = x.to(widen(x.dtype)).unflatten(1, (groups, x.shape[1] // groups))
     variance, mean = find_variance_and_mean(
         parts, range(2, parts.ndim), correction=0, keepdim=True
     )
     y, shape = (
         ((parts - mean) * (variance + eps).rsqrt()).flatten(1, 2),
-        [-1] + [1] * (x.ndim - 2),
+        [x.shape[1]] + [1] * (x.ndim - 2),
     )
     y = y if weight is None else y * weight.view(shape)
     return (y if bias is None else y + bias.view(shape)).to(x.dtype)
@@ -140,7 +193,7 @@ def find_norm(
     *,
     dtype: torch.dtype | None = None,
 ) -> Any:
-    if not 0 < order < math.inf:
+    if not 0 < order < math.inf or x.is_complex():
         return NotImplemented
     powers = x.to(widen(dtype or x.dtype)).abs() ** order
     return (powers.sum(list(dim or []), keepdim) ** (1 / order)).to(dtype or x.dtype)
@@ -154,19 +207,15 @@ def get_rewrites() -> dict[Any, Callable[..., Any]]:
         aten._log_softmax.default: log_softmax,
         aten.addmm.default: add_product,
         aten.group_norm.default: normalize_groups,
-        aten.any.default: lambda x: (x != 0).sum() > 0,
-        aten.any.dim: lambda x, dim, keepdim=False: (x != 0).sum(dim, keepdim) > 0,
-        aten.any.dims: lambda x, dim=None, keepdim=False: (
-            (x != 0).sum(dim, keepdim) > 0
-        ),
+        aten._adaptive_avg_pool2d.default: average_adaptively,
+        aten._adaptive_avg_pool3d.default: average_adaptively,
         aten.flip.default: flip,
-        aten.isinf.default: lambda x: x.abs() == math.inf,
+        aten.isinf.default: find_infinities,
         aten.isnan.default: lambda x: x != x,
         aten.linalg_vector_norm.default: find_norm,
-        aten.sign.default: lambda x: (x > 0).to(x.dtype) - (x < 0).to(x.dtype),
-        aten.var.correction: lambda *it, **options: find_variance_and_mean(
-            *it, **options
-        )[0],
+        aten.masked_scatter.default: scatter_masked,
+        aten.sign.default: find_sign,
+        aten.var.correction: find_variance,
         aten.var_mean.correction: find_variance_and_mean,
     }
     table = {op: it for op, it in table.items() if str(op) not in EMITTERS}

@@ -1,47 +1,66 @@
 """Ops that move, cut and join elements."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise, product
 from math import prod
 from typing import Any
 
 import sympy
-import torch
 
 from seqpar._errors import UnsupportedError
 from seqpar._importer.builder import (
     Builder,
     Spec,
     Tensor,
-    broadcast,
     name_loops,
 )
-from seqpar._importer.scalars import Scalar
-from seqpar._importer.sizes import Size, get_size, sample
+from seqpar._importer.sizes import Size, get_size, is_static
 from seqpar._importer.table import emits
 
 
+def find_cuts(
+    b: Builder, source: Sequence[Size], target: Sequence[Size]
+) -> list[tuple[int, int]]:
+    """Cuts runs that are known to have equal sizes off the front of both shapes."""
+    for i, j in product(range(1, len(source)), range(1, len(target))):
+        if b.knows_equal(prod(source[:i]), prod(target[:j])):
+            later = find_cuts(b, source[i:], target[j:])
+            return [(i, j), *((i + x, j + y) for x, y in later)]
+    return []
+
+
 def group_dims(
-    source: Sequence[Size], target: Sequence[Size]
-) -> list[tuple[list[int], list[int]]]:
-    """Returns the shortest runs of dimensions of both shapes that have equal sizes."""
-    shapes = [[sample(it) for it in source], [sample(it) for it in target]]
-    ends = [list(accumulate(it, lambda a, b: a * b)) for it in shapes]
-    if ends[0][-1] != ends[1][-1] or ends[0][-1] == 0:
-        return [(list(range(len(source))), list(range(len(target))))]
-    # A one joins the run before it, or else the first.
-    cuts = sorted(set(ends[0]) & set(ends[1]) - {1}) or [1]
-    return [
-        (
-            [dim for dim, end in enumerate(ends[0]) if low < end <= high],
-            [dim for dim, end in enumerate(ends[1]) if low < end <= high],
-        )
-        for low, high in zip([0, *cuts], cuts, strict=False)
-    ]
+    b: Builder, source: Sequence[Size], target: Sequence[Size]
+) -> list[list[list[int]]]:
+    """Returns, for both shapes, short runs of dimensions that have equal sizes."""
+    if not source or not target:
+        return [[], []]
+    old, new = ([it for it in shape if it != 1] for shape in (source, target))
+    cuts = find_cuts(b, old, new)
+    i, j = cuts[-1] if cuts else (0, 0)
+    # What is left between the front and the back is equal, since the wholes are.
+    back = find_cuts(b, old[i:][::-1], new[j:][::-1])
+    cuts += [(len(old) - x, len(new) - y) for x, y in reversed(back)]
+    groups = []
+    for side, shape in enumerate([source, target]):
+        # A one joins the run before it, or else the first.
+        dims = [dim for dim, size in enumerate(shape) if size != 1]
+        bounds = [0, *(dims[it[side]] for it in cuts), len(shape)]
+        groups.append([list(range(*it)) for it in pairwise(bounds)])
+    return groups
 
 
-@emits("view reshape _unsafe_view unflatten.int flatten.using_ints view_as reshape_as")
-@emits("unsqueeze squeeze squeeze.dim squeeze.dims")
+def join_dims(spec: Spec, groups: Sequence[Sequence[int]]) -> Spec:
+    return Spec(tuple(prod(spec.shape[it] for it in run) for run in groups), spec.dtype)
+
+
+RESHAPES = (
+    "view reshape _unsafe_view unflatten.int flatten.using_ints view_as reshape_as "
+    "unsqueeze squeeze squeeze.dim squeeze.dims"
+)
+
+
+@emits(RESHAPES)
 def reshape(b: Builder, out: Spec, x: Tensor, *_: Any) -> Tensor:
     """Joins and splits as few dimensions as it can, so that rows stay rows."""
     if x.shape == out.shape:
@@ -49,19 +68,16 @@ def reshape(b: Builder, out: Spec, x: Tensor, *_: Any) -> Tensor:
     if 0 in out.shape:
         return b.empty(out)
     x = b.arrange(x)
-    runs = group_dims(x.shape, out.shape) if x.rank and out.rank else []
+    runs, groups = group_dims(b, x.shape, out.shape)
     if len(runs) != x.rank:
-        joined = Spec(
-            tuple(prod(x.shape[it] for it in run) for run, _ in runs), x.dtype
-        )
-        groups = [run for run, _ in runs]
+        joined = join_dims(x.stored, runs)
         x = b.make(
-            f"tensor.collapse_shape {x.name} {groups} : {x.type} into {joined.type}",
+            f"tensor.collapse_shape {x.name} {runs} : {x.type} into {joined.type}",
             joined,
         )
-    if len(runs) == out.rank:
-        return Tensor.dense(x.name, out)
-    groups = [run for _, run in runs]
+    x = b.cast(x, join_dims(out, groups).shape)
+    if len(groups) == out.rank:
+        return x
     shape = f"output_shape [{b.list_sizes(out.shape)}]"
     return b.make(
         f"tensor.expand_shape {x.name} {groups} {shape} : {x.type} into {out.type}", out
@@ -90,7 +106,7 @@ def expand(b: Builder, out: Spec, x: Tensor, *_: Any) -> Tensor:
 
 def resize(tensor: Tensor, dim: int, size: Size) -> Spec:
     shape = list(tensor.shape)
-    shape[dim] = size
+    shape[dim] = get_size(size)
     return Spec(tuple(shape), tensor.dtype)
 
 
@@ -105,11 +121,27 @@ def take(
 ) -> Tensor:
     if (offset, size) == (0, x.shape[dim]):
         return x
+    if size == 0 or 0 in x.shape:
+        return b.empty(resize(x, dim, size))
     stored = x.order.index(dim % x.rank)
     part = resize(Tensor.dense(x.name, x.stored), stored, size)
-    place = describe_slice(b, part, stored, offset if size != 0 else 0, step)
+    place = describe_slice(b, part, stored, offset, step)
     name = b.emit(f"tensor.extract_slice {x.name}{place} : {x.type} to {part.type}")
     return Tensor(name, part, x.order)
+
+
+def put(
+    b: Builder, x: Tensor, part: Tensor, dim: int, offset: Size, step: Size = 1
+) -> Tensor:
+    if 0 in part.shape:
+        return x
+    x, part = b.arrange(x), b.expand(part, Spec(part.shape, x.dtype))
+    place = describe_slice(b, part.stored, dim, offset, step)
+    return b.make(
+        f"tensor.insert_slice {part.name} into {x.name}{place} "
+        f": {part.type} into {x.type}",
+        x.stored,
+    )
 
 
 def count_from_front(index: Size, length: Size) -> Size:
@@ -165,13 +197,7 @@ def put_slice(
     _: Size,
     step: Size,
 ) -> Tensor:
-    x, part = b.arrange(x), b.expand(part, Spec(part.shape, out.dtype))
-    place = describe_slice(b, part.stored, dim, find_start(start, x.shape[dim]), step)
-    return b.make(
-        f"tensor.insert_slice {part.name} into {x.name}{place} "
-        f": {part.type} into {x.type}",
-        out,
-    )
+    return put(b, x, part, dim, find_start(start, x.shape[dim]), step)
 
 
 @emits("select_scatter")
@@ -211,24 +237,37 @@ def stack(b: Builder, out: Spec, parts: Sequence[Tensor], dim: int) -> Tensor:
 def pad(
     b: Builder, out: Spec, x: Tensor, amounts: Sequence[Size], value: Any
 ) -> Tensor:
-    for amount in map(sympy.sympify, amounts):
-        if amount.is_negative:
-            raise UnsupportedError("negative padding")
-        if not amount.is_nonnegative:
-            b.require(amount >= 0, "negative padding is not supported")
-    for back, (low, high) in enumerate(zip(amounts[::2], amounts[1::2], strict=True)):
+    def split_amount(amount: Size) -> tuple[Size, Size]:
+        """Returns what is added and what is cut off."""
+        if b.knows(amount >= 0):
+            return amount, 0
+        return get_size(sympy.Max(amount, 0)), get_size(sympy.Max(-amount, 0))
+
+    for back, pair in enumerate(zip(amounts[::2], amounts[1::2], strict=True)):
         dim = x.rank - 1 - back
+        (low, first), (high, last) = map(split_amount, pair)
+        if (first, last) != (0, 0):
+            x = take(b, x, dim, first, get_size(x.shape[dim] - first - last))
         if (low, high) != (0, 0):
             padded = resize(x, dim, x.shape[dim] + low + high)
-            x = put_slice(b, padded, b.fill(padded, value), x, dim, low, None, 1)
+            x = put(b, b.fill(padded, value), x, dim, low)
     return x
+
+
+@emits("unfold")
+def unfold(b: Builder, out: Spec, x: Tensor, dim: int, _: Size, step: Size) -> Tensor:
+    if not x.rank or not is_static(step):
+        raise UnsupportedError("no dimension, or a step that is not fixed")
+    *loops, offset = name_loops(out.rank)
+    loops[dim] += f" * {step} + {offset}"
+    return b.map(out, [(x, loops)], lambda it: it)
 
 
 @emits("repeat_interleave.self_int")
 def repeat_each(
     b: Builder, out: Spec, x: Tensor, times: Size, dim: int | None, _: Any
 ) -> Tensor:
-    if dim is None:
+    if dim is None or not x.rank:
         x, dim = reshape(b, Spec((prod(x.shape),), x.dtype), x), 0
     dim %= x.rank
     repeated = Spec((*x.shape[: dim + 1], times, *x.shape[dim + 1 :]), x.dtype)
@@ -244,73 +283,3 @@ def repeat(b: Builder, out: Spec, x: Tensor, times: Sequence[Size]) -> Tensor:
     repeated = Spec(tuple(size for pair in pairs for size in pair), x.dtype)
     loops = name_loops(repeated.rank)[2 * added + 1 :: 2]
     return reshape(b, out, b.map(repeated, [(x, loops)], lambda it: it))
-
-
-def look_up(
-    b: Builder,
-    out: Spec,
-    x: Tensor,
-    dim: int,
-    indices: Sequence[Tensor],
-    wraps: bool = False,
-) -> Tensor:
-    """Reads `x` at `indices`, which are for the dimensions from `dim` on."""
-    end = dim + out.rank - (x.rank - len(indices))
-    inputs = [broadcast(it, out.shape[:end]) for it in indices]
-
-    def read(*found: Scalar) -> Scalar:
-        places = [it.to(torch.int64) for it in found]
-        for i, place in enumerate(places if wraps else []):
-            wrapped = place + b.scalar(x.shape[dim + i], torch.int64)
-            places[i] = place.compare("lt", 0).choose(wrapped, place)
-        before, after = range(dim), range(end, out.rank)
-        return b.extract(x, [*map(b.index, before), *places, *map(b.index, after)])
-
-    return b.map(out, inputs, read)
-
-
-@emits("index_select")
-def index_select(b: Builder, out: Spec, x: Tensor, dim: int, indices: Tensor) -> Tensor:
-    return look_up(b, out, x, dim % x.rank, [indices])
-
-
-@emits("embedding")
-def embed(b: Builder, out: Spec, table: Tensor, indices: Tensor, *_: Any) -> Tensor:
-    return look_up(b, out, table, 0, [indices])
-
-
-@emits("index.Tensor")
-def index(b: Builder, out: Spec, x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
-    dims = [dim for dim, it in enumerate(indices) if it]
-    if dims[-1] - dims[0] + 1 != len(dims):
-        raise UnsupportedError("indices that are not next to each other")
-    return look_up(b, out, x, dims[0], [it for it in indices if it], wraps=True)
-
-
-@emits("gather")
-def gather(
-    b: Builder, out: Spec, x: Tensor, dim: int, indices: Tensor, _: bool
-) -> Tensor:
-    def read(found: Scalar) -> Scalar:
-        places = [found if it == dim % x.rank else b.index(it) for it in range(x.rank)]
-        return b.extract(x, places)
-
-    return b.map(out, [broadcast(indices, out.shape)], read)
-
-
-@emits("index_copy")
-def index_copy(
-    b: Builder, out: Spec, x: Tensor, dim: int, indices: Tensor, source: Tensor
-) -> Tensor:
-    dim %= x.rank
-    x = b.arrange(x)
-    source = b.arrange(
-        source.permute([dim, *(it for it in range(x.rank) if it != dim)])
-    )
-    indices = reshape(b, Spec((source.shape[0], 1), indices.dtype), indices)
-    return b.make(
-        f"tensor.scatter {source.name} into {x.name}[{indices.name}] "
-        f"scatter_dims([{dim}]) "
-        f"unique : ({source.type}, {x.type}, {indices.type}) -> {x.type}",
-        out,
-    )

@@ -8,17 +8,25 @@ Emitter = Callable[..., Any]
 
 EMITTERS: dict[str, Emitter] = {}
 
+TO_COMPLEX: dict[str, Emitter] = {}
+"""For the calls of those ops that give complex numbers."""
+
+FROM_COMPLEX: dict[str, Emitter] = {}
+"""For the calls that take complex numbers, and give real ones."""
+
 AnyEmitter = TypeVar("AnyEmitter", bound=Emitter)
 
 
-def emits(names: str) -> Callable[[AnyEmitter], AnyEmitter]:
+def list_overloads(names: str) -> list[str]:
     """Takes overloads such as "add.Tensor", or "neg" for the default one."""
+    return [f"aten.{it}" if "." in it else f"aten.{it}.default" for it in names.split()]
 
+
+def emits(
+    names: str, table: dict[str, Emitter] = EMITTERS
+) -> Callable[[AnyEmitter], AnyEmitter]:
     def register(emitter: AnyEmitter) -> AnyEmitter:
-        for name in names.split():
-            EMITTERS[f"aten.{name}" if "." in name else f"aten.{name}.default"] = (
-                emitter
-            )
+        table.update(dict.fromkeys(list_overloads(names), emitter))
         return emitter
 
     return register
