@@ -116,7 +116,7 @@ class Builder:
         self.start_sizes({})
 
     def start_sizes(self, symbols: dict[Any, str]) -> None:
-        self.size = SizeEmitter(self.emit, self.scalar, symbols)
+        self.size = SizeEmitter(self.emit, symbols)
 
     def knows(self, condition: Any) -> bool:
         return is_known(self.environment, condition)

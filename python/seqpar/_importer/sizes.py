@@ -7,10 +7,8 @@ from typing import Any, TypeAlias
 import sympy
 import torch
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
-from torch.utils._sympy.functions import FloatTrueDiv, IntTrueDiv, ToFloat
 
 from seqpar._errors import UnsupportedError
-from seqpar._importer.scalars import Scalar
 
 Size: TypeAlias = Any
 """An int, or a SymPy expression."""
@@ -24,12 +22,6 @@ OPERATIONS = {
     "CleanDiv": "floordivsi",
 }
 PREDICATES = {"==": "eq", "!=": "ne", "<": "slt", "<=": "sle", ">": "sgt", ">=": "sge"}
-ROUNDINGS = {
-    "TruncToInt": "trunc",
-    "FloorToInt": "floor",
-    "CeilToInt": "ceil",
-    "RoundToInt": "roundeven",
-}
 
 
 def is_known(environment: ShapeEnv, condition: Any) -> bool:
@@ -41,7 +33,7 @@ def is_known(environment: ShapeEnv, condition: Any) -> bool:
 
 
 def get_size(value: Any) -> Size:
-    if isinstance(value, torch.SymInt) and not value.node.expr.is_Integer:
+    if isinstance(value, torch.SymInt) and not value.node.expr.is_Atom:
         # Broadcasts and empty tensors are told by static sizes.
         for size in (0, 1):
             if is_known(value.node.shape_env, sympy.Eq(value.node.expr, size)):
@@ -58,14 +50,8 @@ def is_static(size: Size) -> bool:
 class SizeEmitter:
     """Computes each size once in a function, whose `symbols` have values."""
 
-    def __init__(
-        self,
-        emit: Callable[[str], str],
-        scalar: Callable[[Any, torch.dtype], Scalar],
-        symbols: dict[Any, str],
-    ) -> None:
+    def __init__(self, emit: Callable[[str], str], symbols: dict[Any, str]) -> None:
         self.emit = emit
-        self.scalar = scalar
         self.values: dict[Any, str] = dict(symbols)
 
     def __call__(self, size: Size) -> str:
@@ -91,9 +77,6 @@ class SizeEmitter:
             times = self.fold("floordivsi", [whole, part], "index")
             taken = self.fold("muli", [times, part], "index")
             return self.fold("subi", [whole, taken], "index")
-        if kind in ROUNDINGS:
-            real = self.scalar(size.args[0], torch.float64)
-            return real.apply(f"math.{ROUNDINGS[kind]}").to(torch.int64).to_index()
         raise UnsupportedError(f"the size {size}")
 
     def fold(self, operation: str, values: list[str], kind: str) -> str:
@@ -109,9 +92,5 @@ class SizeEmitter:
             return self.fold(operation, [self.test(it) for it in condition.args], "i1")
         if not condition.is_Relational:
             raise UnsupportedError(f"the condition {condition}")
-        relation = PREDICATES[condition.rel_op]
-        if condition.has(sympy.Float, FloatTrueDiv, IntTrueDiv, ToFloat):
-            x, y = (self.scalar(it, torch.float64) for it in condition.args)
-            return x.compare(relation.removeprefix("s"), y).name
         a, b = self(condition.lhs), self(condition.rhs)
-        return self.emit(f"arith.cmpi {relation}, {a}, {b} : index")
+        return self.emit(f"arith.cmpi {PREDICATES[condition.rel_op]}, {a}, {b} : index")
