@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import sympy
 import torch
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from seqpar._errors import UnsupportedError
 
@@ -23,7 +24,20 @@ OPERATIONS = {
 PREDICATES = {"==": "eq", "!=": "ne", "<": "slt", "<=": "sle", ">": "sgt", ">=": "sge"}
 
 
+def is_known(environment: ShapeEnv, condition: Any) -> bool:
+    """Whether it follows from what the trace has assumed. This adds no guard."""
+    condition = sympy.sympify(condition)
+    if condition.free_symbols:
+        condition = environment._maybe_evaluate_static(condition)
+    return condition is sympy.true
+
+
 def get_size(value: Any) -> Size:
+    if isinstance(value, torch.SymInt) and not value.node.expr.is_Atom:
+        # Broadcasts and empty tensors are told by static sizes.
+        for size in (0, 1):
+            if is_known(value.node.shape_env, sympy.Eq(value.node.expr, size)):
+                return size
     if isinstance(value, torch.SymInt | torch.SymFloat | torch.SymBool):
         value = value.node.expr
     return int(value) if isinstance(value, sympy.Integer) else value
@@ -31,17 +45,6 @@ def get_size(value: Any) -> Size:
 
 def is_static(size: Size) -> bool:
     return isinstance(get_size(size), int)
-
-
-def sample(size: Size) -> int:
-    """A value at which sizes are equal only if they always are, and divide evenly."""
-    if is_static(size):
-        return int(size)
-    values = {
-        it: 5040 * sympy.nextprime(1009 * int.from_bytes(it.name.encode()))
-        for it in size.free_symbols
-    }
-    return int(size.xreplace(values))
 
 
 class SizeEmitter:
@@ -82,6 +85,8 @@ class SizeEmitter:
         )
 
     def test(self, condition: Any) -> str:
+        if condition in (sympy.true, sympy.false):
+            return self.emit(f"arith.constant {str(condition).lower()}")
         if isinstance(condition, sympy.And | sympy.Or):
             operation = "andi" if isinstance(condition, sympy.And) else "ori"
             return self.fold(operation, [self.test(it) for it in condition.args], "i1")
