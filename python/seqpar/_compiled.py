@@ -24,7 +24,7 @@ class TracedForward:
 
 
 class ForwardAttribute:
-    """Libraries hook a module by wrapping its forward, and later put the old one back."""
+    """Libraries hook a module by wrapping its forward, and later restore it."""
 
     def __get__(self, module: "CompiledModule | None", kind: Any) -> Any:
         if module is None:
@@ -64,7 +64,7 @@ class CompiledModule(torch.nn.Module):
 
 @functools.cache
 def derive_class(kind: type[torch.nn.Module]) -> type[CompiledModule]:
-    """It has the name of `kind`, which libraries write into the files that they save."""
+    """It has the name of `kind`, which libraries write into their files."""
 
     def make_plain(_: type, *args: Any, **kwargs: Any) -> torch.nn.Module:
         """For methods such as from_config, which make another of their class."""

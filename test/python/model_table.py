@@ -69,7 +69,9 @@ def write_row(name):
         print(failure, file=sys.stderr)
         cells += ["NO", "", "", "", ""]
     else:
-        print(*row["remarks"], sep="\n", end="\n" * bool(row["remarks"]), file=sys.stderr)
+        print(
+            *row["remarks"], sep="\n", end="\n" * bool(row["remarks"]), file=sys.stderr
+        )
         cells += ["yes", "yes" if row["is_sharded"] else "no", row["compilations"]]
         cells += [row["collectives"]["all_gather"], len(row["remarks"])]
     line = f"| {' | '.join(map(str, cells))} |\n"

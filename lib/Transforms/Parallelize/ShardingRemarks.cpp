@@ -37,12 +37,32 @@ static StringRef describeUse(OpOperand &use, unsigned dim) {
       .Default([](Operation *) { return ""; });
 }
 
+/// The sharded attentions and the ops that they depend on. An op counts as one
+/// with all in its regions. A gather for any other op is one of a result.
+static DenseSet<Operation *> findLeadingToAttention(func::FuncOp entry,
+                                                    const Sharding &sharding) {
+  DenseSet<Operation *> leading;
+  for (Operation &outer : llvm::reverse(entry.front())) {
+    auto findSharded = [&](AttentionOp op) {
+      return WalkResult(failure(sharding.isSharded(op)));
+    };
+    if (!leading.contains(&outer) && !outer.walk(findSharded).wasInterrupted())
+      continue;
+    outer.walk([&](Operation *op) {
+      leading.insert(op);
+      for (OpOperand &use : op->getOpOperands())
+        if (!Sharding::readsSize(use))
+          leading.insert(use.get().getDefiningOp());
+    });
+  }
+  return leading;
+}
+
 static void remarkOnGathers(func::FuncOp entry, const Sharding &sharding) {
-  // In a walk from the end, these are the gathers that an attention follows.
-  bool isBeforeAttention = false;
+  DenseSet<Operation *> leading = findLeadingToAttention(entry, sharding);
   DenseSet<Value> explained;
   entry.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    isBeforeAttention |= isa<AttentionOp>(op) && sharding.isSharded(op);
+    bool isBeforeAttention = leading.contains(op);
     for (OpOperand &use : op->getOpOperands()) {
       Placement rows = sharding.get(use.get());
       if (!rows || rows == sharding.getWanted(use) || Sharding::readsSize(use))

@@ -20,10 +20,10 @@ def summarize(reason: str) -> str:
 
 
 def describe_break(reason: Any) -> Remark:
-    return Remark(
-        Place.of_stack(reason.user_stack),
-        f"the graph breaks, so the rows are gathered: {summarize(reason.reason)}",
-    )
+    text = f"the graph breaks, so the rows are gathered: {summarize(reason.reason)}"
+    if reason.reason == "step_unsupported":
+        text = "the graph breaks, and the rest of this function runs in Python"
+    return Remark(Place.of_stack(reason.user_stack), text)
 
 
 def describe_skip(metrics: Any) -> Remark:

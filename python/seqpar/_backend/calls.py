@@ -26,7 +26,7 @@ class Call:
         find_device: Callable[[], Device],
         log: BreakLog,
     ) -> None:
-        """A call on one rank seldom needs to know its arguments' names, or its device."""
+        """A call on one rank seldom needs its arguments' names, or its device."""
         self.title, self.log = title, log
         self.name_arguments, self.find_device = name_arguments, find_device
         self.meetings = 0
@@ -36,6 +36,7 @@ class Call:
         """Whether another rank has run all of this call in PyTorch."""
         self.collectives = Counter(dict.fromkeys(COLLECTIVES, 0))
         self.attention_graphs = 0
+        self.first_breaks: list[Remark] = []
         self.last_break: list[Remark] = []
         """It costs a gather only if another attention follows."""
         self.remarks, self.causes = Remarks(), Remarks()
@@ -63,7 +64,10 @@ class Call:
         self.remarks.add(*self.log.take_skips())
         if self.attention_graphs:
             between = [it for it in breaks if it not in own_break]
-            self.remarks.add(*self.last_break, *between)
+            # A break before a loop of blocks may have left that loop to Python.
+            self.remarks.add(*[*self.last_break, *between] or self.first_breaks)
+        else:
+            self.first_breaks = [it for it in breaks if it not in own_break]
         self.attention_graphs += 1
         self.last_break = own_break
 

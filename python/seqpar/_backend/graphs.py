@@ -12,6 +12,7 @@ from seqpar._backend.breaks import describe_break
 from seqpar._backend.calls import Call
 from seqpar._backend.inputs import Input, fix_sizes, read_inputs
 from seqpar._backend.meetings import PartMeeting, Verdict
+from seqpar._backend.numbers import evaluate
 from seqpar._backend.recipe import Recipe
 from seqpar._backend.recipe_cache import find_recipe
 from seqpar._backend.remarks import Place, Remark
@@ -61,7 +62,7 @@ class Runner:
         assert recipe.module
         # The trace has made autocast's conversions explicit.
         with torch._C._DisableAutocast(), torch.no_grad():
-            return recipe.module.forward(run_part, *values)
+            return recipe.module.forward(run_part, evaluate, *values)
 
 
 def find_extent(tensor: torch.Tensor) -> range:
@@ -126,7 +127,7 @@ class CompiledGraph:
 
     @cached_property
     def place(self) -> Place:
-        nodes = [it for it in self.source.graph.nodes if it.op.startswith("call")]
+        nodes = [it for it in self.source.graph.nodes if Place.of(it).line]
         attentions = [it for it in nodes if "attention" in str(it.target)]
         return Place(line=Place.of((attentions or nodes)[0]).line) if nodes else Place()
 

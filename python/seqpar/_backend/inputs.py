@@ -90,7 +90,7 @@ def read_inputs(module: GraphModule) -> list[Input]:
 
 
 def fix_sizes(inputs: list[Input], values: list[Any]) -> list[Input]:
-    """Returns the inputs of a graph that takes only the sizes and numbers of `values`."""
+    """The inputs of a graph that takes only the sizes and numbers of `values`."""
     environment = torch.fx.experimental.symbolic_shapes.ShapeEnv()
     mode = torch._subclasses.FakeTensorMode(shape_env=environment, static_shapes=True)
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from inspect import signature
+from itertools import count
+from types import FunctionType
 from typing import Any
 
 import torch
@@ -32,7 +34,7 @@ DYNAMO = {
     "allow_unspec_int_on_nn_module": True,
     "force_nn_module_property_static_shapes": False,
     "skip_nnmodule_hook_guards": False,
-    # It counts the traces of all models, which all start in `enter`.
+    # It counts the traces of a function for all models together.
     "accumulated_recompile_limit": sys.maxsize,
     # What Dynamo cannot trace runs in Python, and so do the model's own errors.
     "suppress_errors": True,
@@ -40,11 +42,18 @@ DYNAMO = {
 NO_ATTENTION = Remark(
     Place(), "no attention was found, so every rank computes all of the model"
 )
+NUMBERS = count()
 MISTAKES = (AssertionError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 def enter(model: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     return model(*args, **kwargs)
+
+
+def copy_enter(number: int) -> Callable[..., Any]:
+    """Dynamo goes by a function's name to learn which attributes change."""
+    code = enter.__code__.replace(co_name=f"enter_model_{number}")
+    return FunctionType(code, {"__name__": __name__})
 
 
 def begin_tracing(_: object) -> None:
@@ -90,7 +99,7 @@ class TracedModel:
         self.model = model
         self.session = Session(options, type(model).__name__)
         self.traced = torch.compile(
-            enter,
+            copy_enter(next(NUMBERS)),
             backend=partial(compile_graph, weakref.ref(self.session)),
             recompile_limit=MOST_TRACES_OF_A_FUNCTION,
             isolate_recompiles=True,

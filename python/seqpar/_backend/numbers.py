@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from types import CodeType
 from typing import Any
 
 import sympy
 import torch
-from torch.fx import Graph, Node, Proxy
-from torch.fx.proxy import GraphAppendingTracer
+from torch.fx import Graph, Node
+from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.utils._pytree import tree_leaves
-from torch.utils._sympy.interp import sympy_interp
-from torch.utils._sympy.reference import PythonReferenceAnalysis
+from torch.utils._sympy.printers import PythonPrinter
 
 from seqpar._backend.nodes import NUMBERS, aten, formula, get_value
 from seqpar._errors import UnsupportedError
@@ -73,16 +73,29 @@ class Symbols:
             raise UnsupportedError(f"it does not say what the size {number} is")
         return [self.readings[it][0] for it in symbols]
 
-    def compute(self, number: Any, graph: Graph, copy: Callable[[Node], Node]) -> Any:
-        """Adds ops to `graph`, in which `copy` finds the nodes of this one."""
-        if not isinstance(number, sympy.Basic):
-            return number
-        tracer, known = GraphAppendingTracer(graph), {}
+    def list_values(
+        self, number: Any, graph: Graph, copy: Callable[[Node], Node]
+    ) -> dict[str, Node]:
+        """Reads its symbols in `graph`, in which `copy` finds the nodes of this one."""
+        values = {}
         for symbol in sorted(number.free_symbols, key=str):
             node, reading = self.readings[symbol]
             node = copy(node)
             if reading:
                 node = graph.call_function(reading[0], (node, *reading[1:]))
-            known[symbol] = Proxy(node, tracer)
-        result = sympy_interp(PythonReferenceAnalysis, known, number)
-        return result.node if isinstance(result, Proxy) else result
+            values[str(symbol)] = node
+        return values
+
+
+def print_formula(number: Any) -> str:
+    return str(PythonPrinter().doprint(number))
+
+
+@cache
+def compile_formula(text: str) -> CodeType:
+    return compile(text, "<formula>", "eval")
+
+
+def evaluate(text: str, values: dict[str, Any]) -> Any:
+    """As PyTorch does with the formulas in its guards."""
+    return eval(compile_formula(text), SYMPY_INTERP, values)

@@ -45,7 +45,7 @@ class Part:
 
 
 def find_order(tensor: torch.Tensor) -> list[int]:
-    """The dimensions as they lie in memory. PyTorch's views of a result rely on that."""
+    """The dimensions as they lie in memory, on which later views rely."""
     strides = [optimization_hint(it) for it in tensor.stride()]
     moved = [
         dim

@@ -18,7 +18,7 @@ from seqpar._backend.nodes import (
     get_value,
     is_number,
 )
-from seqpar._backend.numbers import Symbols
+from seqpar._backend.numbers import Symbols, print_formula
 from seqpar._backend.parts import Part, PartWriter
 from seqpar._backend.remarks import Place, Remark, name_op
 from seqpar._backend.softmax import fuse_attentions
@@ -33,7 +33,7 @@ from seqpar._importer.sizes import get_size
 @dataclass
 class Recipe:
     module: GraphModule | None = None
-    """Takes a function that runs a part, and the inputs. None leaves all to PyTorch."""
+    """Takes functions for parts and formulas, and the inputs. None if it has no part."""
     parts: list[Part] = field(default_factory=list)
     device: torch.device | None = None
     changed: list[int] = field(default_factory=list)
@@ -121,6 +121,7 @@ class RecipeWriter:
         )
         self.outer = Graph()
         self.run_part = self.outer.placeholder("run_part")
+        self.evaluate = self.outer.placeholder("evaluate")
         self.copies: dict[Any, Any] = {
             it: self.outer.placeholder(f"input{i}")
             for i, it in enumerate(self.placeholders)
@@ -128,7 +129,10 @@ class RecipeWriter:
 
     def compute(self, number: Any) -> Any:
         if number not in self.copies:
-            self.copies[number] = self.symbols.compute(number, self.outer, self.copy)
+            values = self.symbols.list_values(number, self.outer, self.copy)
+            self.copies[number] = values.get(str(number)) or self.outer.call_function(
+                operator.call, (self.evaluate, print_formula(number), values)
+            )
         return self.copies[number]
 
     def copy(self, node: Node) -> Any:
@@ -200,19 +204,20 @@ class RecipeWriter:
         self.outer.output(tuple(results[:count]))
 
     def explain_obstacles(self) -> None:
-        last = self.stages.count - 1
+        before_attention = set()
+        for node in reversed(self.nodes):
+            if is_attention(node) or node in before_attention:
+                before_attention.update(node.all_input_nodes)
         for node, detail in self.stages.obstacles.items():
-            operands = [self.inputs.get(it) for it in node.all_input_nodes]
-            is_plumbing = get_value(node) is None or any(
-                it and it.is_float for it in operands
-            )
-            if is_plumbing:
+            # Those are checks of sizes, and floats that Dynamo passes as tensors.
+            is_known = is_number(node) and not node.meta.get("unbacked_bindings")
+            if get_value(node) is None or is_known:
                 continue
             op = name_op(node) + (f", with {detail}," if detail else "")
             text, place = f"seqpar lacks {op} and leaves it to PyTorch", Place.of(node)
             if is_attention(node):
                 self.recipe.remarks.append(Remark(place, f"{text}, on every rank"))
-            elif 0 < self.stages.of_nodes[node] < last:
+            elif self.stages.of_nodes[node] and node in before_attention:
                 text = f"the rows are gathered between attentions, since {text}"
                 self.recipe.remarks.append(Remark(place, text))
             else:

@@ -90,7 +90,10 @@ def find_recipe(
         if not guards or environment.evaluate_guards_expression(guards, hints):
             if guards:
                 environment.evaluate_guards_expression(guards, numbers)
-            return GraphPickler.loads(pickled, mode)  # type: ignore[return-value]
+            recipe: Recipe = GraphPickler.loads(pickled, mode)  # type: ignore[assignment]
+            if recipe.module:
+                recipe.module = GraphModule(recipe.module, recipe.module.graph)
+            return recipe
 
     symbols = {it.node._expr for it in numbers}
     known = len(environment.guards)

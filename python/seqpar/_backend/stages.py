@@ -39,7 +39,7 @@ def is_part_of_result(node: Node) -> bool:
 
 
 def find_obstacle(node: Node, environment: ShapeEnv) -> str | None:
-    """Writes the op, with stand-ins for its operands, to see whether that can be done."""
+    """Tries to write the op, with stand-ins for its operands."""
 
     def make_stand_in(operand: Node) -> Any:
         value = get_value(operand)
