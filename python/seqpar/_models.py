@@ -4,10 +4,18 @@ from typing import Any
 
 import torch
 
+from seqpar._backend.entry import find_session_of
+from seqpar._backend.session import Session
 from seqpar._compiled import CompiledModule
 from seqpar._errors import Error
 from seqpar._parallel.api import find_parallel_model
 from seqpar._parallel.model import ParallelModel
+
+
+def find_session(model: torch.nn.Module) -> Session | None:
+    if isinstance(model, CompiledModule):
+        return model._seqpar.session
+    return find_session_of(model)
 
 
 def require_parallel_model(model: torch.nn.Module) -> ParallelModel:
@@ -25,13 +33,11 @@ def stats(model: torch.nn.Module) -> dict[str, Any]:
     That is the "collectives" of its last call, the number of "compilations" so far,
     and the "remarks".
     """
-    is_compiled = isinstance(model, CompiledModule)
-    source: Any = (
-        model._seqpar.session if is_compiled else require_parallel_model(model)
-    )
+    session = find_session(model)
+    source = session or require_parallel_model(model)
     return {
         "collectives": dict(source.collectives),
-        "compilations": source.compilations if is_compiled else 0,
+        "compilations": session.compilations if session else 0,
         "remarks": list(source.remarks),
     }
 
@@ -41,7 +47,4 @@ def release(model: torch.nn.Module) -> None:
 
     All ranks call this together. A later call of a compiled model compiles again.
     """
-    if isinstance(model, CompiledModule):
-        model._seqpar.session.release()
-    else:
-        require_parallel_model(model).release()
+    (find_session(model) or require_parallel_model(model)).release()

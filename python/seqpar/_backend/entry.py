@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 import torch
 import torch.distributed as dist
+from torch._dynamo.eval_frame import innermost_backend
 from torch.fx import GraphModule
 
 from seqpar._backend.breaks import BreakLog
@@ -40,6 +41,15 @@ def find_session(options: Options) -> Session:
         ring, ulysses = session.degrees
         session.user.label = f"torch.compile with ring={ring}, ulysses={ulysses}"
     return session
+
+
+def find_session_of(model: object) -> Session | None:
+    """Of a module that torch.compile has returned for this back end."""
+    context = getattr(model, "dynamo_ctx", None)
+    wrapper = innermost_backend(context.callback) if context else None
+    if getattr(wrapper, "compiler_fn", None) is not compile_graph:
+        return None
+    return find_session(read_options(wrapper.kwargs.get("options", {})))  # type: ignore[union-attr]
 
 
 def guess_device(values: Sequence[Any]) -> Device:

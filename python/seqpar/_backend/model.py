@@ -1,17 +1,13 @@
-"""Has Dynamo trace a model for seqpar.compile."""
+"""The calls of a model that seqpar.compile has been given."""
 
-import sys
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from inspect import signature
-from itertools import count
-from types import FunctionType
 from typing import Any
 
 import torch
-from torch._dynamo.callback import callback_handler
 from torch.fx import GraphModule
 
 from seqpar._backend.breaks import BreakLog
@@ -20,48 +16,15 @@ from seqpar._backend.graphs import CompiledGraph
 from seqpar._backend.meetings import finish_call
 from seqpar._backend.remarks import Place, Remark
 from seqpar._backend.session import NO_GRADIENTS, Options, Session
+from seqpar._backend.tracer import Tracer
 from seqpar._device import Device, find_device
 from seqpar._errors import Error
 from seqpar._importer.sequence import check_sequence
-from seqpar._progress import PROGRESS
 
-MOST_TRACES_OF_A_FUNCTION = 32
-
-# Arguments and local variables are symbolic from the start. Attributes become so once
-# they have changed, so that a step counter is, and a number of heads is not.
-SYMBOLIC = {"dynamic_sources": r"L(\[[^\]]*\])+$"}
-DYNAMO = {
-    "allow_unspec_int_on_nn_module": True,
-    "force_nn_module_property_static_shapes": False,
-    "skip_nnmodule_hook_guards": False,
-    # It counts the traces of a function for all models together.
-    "accumulated_recompile_limit": sys.maxsize,
-    # What Dynamo cannot trace runs in Python, and so do the model's own errors.
-    "suppress_errors": True,
-}
 NO_ATTENTION = Remark(
     Place(), "no attention was found, so every rank computes all of the model"
 )
-NUMBERS = count()
 MISTAKES = (AssertionError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
-
-
-def enter(model: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    return model(*args, **kwargs)
-
-
-def copy_enter(number: int) -> Callable[..., Any]:
-    """Dynamo goes by a function's name to learn which attributes change."""
-    code = enter.__code__.replace(co_name=f"enter_model_{number}")
-    return FunctionType(code, {"__name__": __name__})
-
-
-def begin_tracing(_: object) -> None:
-    PROGRESS.begin("tracing the model")
-
-
-def end_tracing(_: object) -> None:
-    PROGRESS.end()
 
 
 @cache
@@ -98,12 +61,7 @@ class TracedModel:
     def __init__(self, model: torch.nn.Module, options: Options) -> None:
         self.model = model
         self.session = Session(options, type(model).__name__)
-        self.traced = torch.compile(
-            copy_enter(next(NUMBERS)),
-            backend=partial(compile_graph, weakref.ref(self.session)),
-            recompile_limit=MOST_TRACES_OF_A_FUNCTION,
-            isolate_recompiles=True,
-        )
+        self.tracer = Tracer(partial(compile_graph, weakref.ref(self.session)))
 
     def guess_device(self) -> Device:
         """That of the other ranks, for a rank that has not come to a part."""
@@ -115,23 +73,13 @@ class TracedModel:
         return dict(signature(self.model.forward).bind(*args, **kwargs).arguments)
 
     def run_traced(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        callback_handler.register_start_callback(begin_tracing)
-        callback_handler.register_end_callback(end_tracing)
         try:
-            with (
-                torch._dynamo.config.patch(DYNAMO),
-                torch.compiler.config.patch(SYMBOLIC),
-            ):
-                return self.traced(function, args, kwargs)
+            return self.tracer.call(function, args, kwargs)
         except MISTAKES as error:
             if type(error) not in MISTAKES:
                 raise
             derived = derive_error(type(error))(*error.args)
             raise derived.with_traceback(error.__traceback__) from error.__cause__
-        finally:
-            with suppress(ValueError):
-                callback_handler.remove_start_callback(begin_tracing)
-                callback_handler.remove_end_callback(end_tracing)
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:

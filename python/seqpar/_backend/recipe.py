@@ -33,7 +33,7 @@ from seqpar._importer.sizes import get_size
 @dataclass
 class Recipe:
     module: GraphModule | None = None
-    """Takes functions for parts and formulas, and the inputs. None if it has no part."""
+    """Takes functions for parts and formulas, and the inputs. None without parts."""
     parts: list[Part] = field(default_factory=list)
     device: torch.device | None = None
     changed: list[int] = field(default_factory=list)

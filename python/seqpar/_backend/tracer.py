@@ -1,0 +1,89 @@
+"""Runs a model under Dynamo, with the settings that seqpar.compile promises."""
+
+import builtins
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from types import FunctionType
+from typing import Any
+
+import torch
+from torch._dynamo.callback import callback_handler
+
+from seqpar._errors import Error
+from seqpar._progress import PROGRESS
+
+MOST_TRACES_OF_A_FUNCTION = 32
+
+# Arguments and local variables are symbolic from the start. Attributes become so once
+# they have changed, so that a step counter is, and a number of heads is not.
+SYMBOLIC = {"dynamic_sources": r"L(\[[^\]]*\])+$"}
+DYNAMO = {
+    "allow_unspec_int_on_nn_module": True,
+    "force_nn_module_property_static_shapes": False,
+    "skip_nnmodule_hook_guards": False,
+    # It counts the traces of a function for all models together.
+    "accumulated_recompile_limit": sys.maxsize,
+    # What Dynamo cannot trace runs in Python, and so do the model's own errors.
+    "suppress_errors": True,
+}
+NUMBERS = count()
+DYNAMOS_LOG = logging.getLogger("torch._dynamo.convert_frame")
+
+
+def enter(model: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    return model(*args, **kwargs)
+
+
+def is_news(record: logging.LogRecord) -> bool:
+    """A function that Dynamo gives up on gets a remark, or raises its own error."""
+    return not record.exc_info
+
+
+class Tracer:
+    def __init__(self, backend: Callable[..., Any]) -> None:
+        self.backend = backend
+        self.has_traced = False
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        # Dynamo goes by a function's name to learn which attributes change.
+        code = enter.__code__.replace(co_name=f"enter_model_{next(NUMBERS)}")
+        self.traced = torch.compile(
+            FunctionType(code, {"__name__": __name__, "__builtins__": builtins}),
+            backend=self.backend,
+            recompile_limit=MOST_TRACES_OF_A_FUNCTION,
+            isolate_recompiles=True,
+        )
+
+    def begin_trace(self, _: object) -> None:
+        self.has_traced = True
+        PROGRESS.begin("tracing the model")
+
+    def end_trace(self, _: object) -> None:
+        PROGRESS.end()
+
+    def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        self.has_traced = False
+        callback_handler.register_start_callback(self.begin_trace)
+        callback_handler.register_end_callback(self.end_trace)
+        DYNAMOS_LOG.addFilter(is_news)
+        try:
+            with (
+                torch._dynamo.config.patch(DYNAMO),
+                torch.compiler.config.patch(SYMBOLIC),
+            ):
+                return self.traced(function, args, kwargs)
+        except Exception as error:
+            # Dynamo would never again trace a function that raised while it did.
+            if self.has_traced and not isinstance(error, Error):
+                self.start_afresh()
+            raise
+        finally:
+            DYNAMOS_LOG.removeFilter(is_news)
+            # A reset of Dynamo may have removed them.
+            with suppress(ValueError):
+                callback_handler.remove_start_callback(self.begin_trace)
+                callback_handler.remove_end_callback(self.end_trace)
