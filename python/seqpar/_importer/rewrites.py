@@ -15,7 +15,18 @@ from seqpar._importer.table import EMITTERS
 aten: Any = torch.ops.aten
 
 # PyTorch has rewrites for these, but by default keeps them.
-SIMPLE = "addmv elu hardtanh leaky_relu"
+SIMPLE = [
+    aten._native_batch_norm_legit.no_stats,
+    aten._native_batch_norm_legit_no_training.default,
+    aten.addmv.default,
+    aten.elu.default,
+    aten.hardtanh.default,
+    aten.leaky_relu.default,
+    aten.upsample_bicubic2d.default,
+    aten.upsample_bilinear2d.vec,
+    aten.upsample_nearest2d.vec,
+    aten.upsample_trilinear3d.default,
+]
 
 MAX_HEAD_SIZE_ON_GPU = 256
 
@@ -95,7 +106,7 @@ def find_variance_and_mean(
         return NotImplemented
     dims, wide = list(dim or range(x.ndim)), x.to(widen(x.dtype))
     squares = (wide - wide.mean(dims, keepdim=True)).square().sum(dims, keepdim)
-    count = math.prod(x.shape[it] for it in dims) - (
+    count = math.prod(x.shape[it] for it in dims if x.ndim) - (
         1 if correction is None else correction
     )
     return (squares / torch.sym_max(count, 0)).to(x.dtype), x.mean(dims, keepdim)
@@ -155,6 +166,12 @@ def average_adaptively(x: Tensor, sizes: Sequence[int]) -> Any:
     return y.to(x.dtype)
 
 
+def make_identity(rows: int, columns: int | None = None, **options: Any) -> Tensor:
+    """PyTorch's own rewrite counts in uint8."""
+    ones = torch.ones(rows, rows if columns is None else columns, **options)
+    return ones.tril().triu()
+
+
 def find_sign(x: Tensor) -> Any:
     if x.dtype == torch.bool or x.is_complex():
         return NotImplemented
@@ -202,13 +219,15 @@ def find_norm(
 def get_rewrites() -> dict[Any, Callable[..., Any]]:
     defaults = torch.export.default_decompositions()
     table = {op: defaults[op] for op in defaults}
-    table |= get_decompositions([getattr(aten, it).default for it in SIMPLE.split()])
+    table |= get_decompositions(SIMPLE)
     table |= {
         aten._log_softmax.default: log_softmax,
         aten.addmm.default: add_product,
         aten.group_norm.default: normalize_groups,
         aten._adaptive_avg_pool2d.default: average_adaptively,
         aten._adaptive_avg_pool3d.default: average_adaptively,
+        aten.eye.default: make_identity,
+        aten.eye.m: make_identity,
         aten.flip.default: flip,
         aten.isinf.default: find_infinities,
         aten.isnan.default: lambda x: x != x,
