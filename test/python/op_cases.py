@@ -3,6 +3,8 @@
 import torch
 from torch.nn import functional as f
 
+TABLE = torch.tensor([1 + 2j, 3j, -1]).conj()
+
 
 def elementwise(x, i):
     p = x.abs() + 0.5
@@ -152,7 +154,7 @@ def shapes(x, i):
         f.pad(x[:, None], (0, 1, 2, 0), mode="replicate"),
         f.interpolate(x[:, None], scale_factor=2),
         x.unfold(1, 3, 2),
-        torch.linspace(0, 1, n),
+        torch.linspace(0, n, 5),
         torch.eye(n),
     ]
 
@@ -182,11 +184,10 @@ def in_place(x, i):
 def complex_numbers(x, i):
     z = torch.view_as_complex(x.unflatten(-1, (3, 2)))
     turns = torch.polar(x[0, :, :3].abs(), x[1, :, 3:])
-    table = torch.tensor([1 + 2j, 3j, -1])
     cache = torch.zeros_like(z)
     cache[:, 1:], cache[..., 0] = z[:, :-1], x[..., 0]
     results = [
-        z * turns * table,
+        z * turns * TABLE,
         2 - z * 1j + x[..., :3] - turns.conj() / 2,
         torch.exp(-z),
         torch.complex(z.conj().imag, z.real).to(torch.complex128),

@@ -140,11 +140,17 @@ class FunctionWriter:
             self.values[last.nodes[place]] = result
 
 
+def get_bytes(tensor: torch.Tensor) -> torch.Tensor:
+    """A row for each element. The copy also applies a lazy conjugation."""
+    dense = tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+    return dense.view(-1, 1).view(torch.uint8)
+
+
 def is_uniform(tensor: torch.Tensor) -> bool:
     """Whether MLIR would store it as a splat, which the compiler limits in size."""
     if tensor.is_meta or tensor.numel() < 2:
         return False
-    raw = tensor.detach().contiguous().view(-1, 1).view(torch.uint8)
+    raw = get_bytes(tensor)
     return bool((raw == raw[0]).all())
 
 
@@ -157,5 +163,4 @@ def write_elements(tensor: torch.Tensor) -> str:
         return ""
     if tensor.dtype == torch.bool:
         return str(tensor.tolist()).lower()
-    raw = tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8)
-    return f'"0x{bytes(raw.tolist()).hex()}"'
+    return f'"0x{bytes(get_bytes(tensor).flatten().tolist()).hex()}"'

@@ -76,7 +76,6 @@ def ignore_incidental_guards(environment: ShapeEnv) -> None:
 
 def get_conditions(environment: ShapeEnv) -> list[Any]:
     asserts = chain(*environment.deferred_runtime_asserts.values())
-    replaced = dict.fromkeys(
-        environment.replace(it.expr) for it in [*environment.guards, *asserts]
-    )
+    checks: list[Any] = [*environment.guards, *asserts]
+    replaced = dict.fromkeys(environment.replace(it.expr) for it in checks)
     return [it for it in replaced if it is not sympy.true]

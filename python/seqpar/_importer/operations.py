@@ -66,10 +66,11 @@ def emit(b: Builder, node: Node, look_up: Callable[[Node], Any]) -> Any:
     if all(0 in it.shape for it in outs):
         results = [b.empty(it) for it in outs]
     else:
-        args, kwargs = map_arg(
-            (node.args, node.kwargs),
-            lambda it: Pairs(look_up(it)) if is_complex(it) else look_up(it),
-        )
+
+        def get_operand(operand: Node) -> Any:
+            return Pairs(look_up(operand)) if is_complex(operand) else look_up(operand)
+
+        args, kwargs = map_arg((node.args, node.kwargs), get_operand)
         schema: Any = node.target
         rest = [
             kwargs.get(it.name, it.default_value)

@@ -175,7 +175,7 @@ def move(
     emitter: Emitter, b: Builder, out: Any, *given: Any, dims: Sequence[int] = ()
 ) -> Any:
     """`dims` are the places of the operands that name a dimension."""
-    operands = [it.reals if isinstance(it, Pairs) else it for it in given]
+    operands: list[Any] = [it.reals if isinstance(it, Pairs) else it for it in given]
     for place in dims:
         operands[place] = count_without_pair(operands[place], operands[0].rank)
     return emitter(b, out, *operands)

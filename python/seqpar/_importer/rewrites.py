@@ -194,10 +194,8 @@ def normalize_groups(
     variance, mean = find_variance_and_mean(
         parts, range(2, parts.ndim), correction=0, keepdim=True
     )
-    y, shape = (
-        ((parts - mean) * (variance + eps).rsqrt()).flatten(1, 2),
-        [x.shape[1]] + [1] * (x.ndim - 2),
-    )
+    y: Tensor = ((parts - mean) * (variance + eps).rsqrt()).flatten(1, 2)
+    shape = [x.shape[1]] + [1] * (x.ndim - 2)
     y = y if weight is None else y * weight.view(shape)
     return (y if bias is None else y + bias.view(shape)).to(x.dtype)
 

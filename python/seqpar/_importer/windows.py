@@ -176,7 +176,7 @@ def pool_average(
         margin, size, length = (
             b.scalar(it[dim], torch.int64) for it in (windows.padding, kernel, x.shape)
         )
-        start = b.index(out.rank + dim) * windows.strides[dim] - margin
+        start: Scalar = b.index(out.rank + dim) * windows.strides[dim] - margin
         if counts_padding:
             return (start + size).combine("min", length + margin) - start
         return (start + size).combine("min", length) - start.combine("max", 0)
