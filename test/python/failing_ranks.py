@@ -20,7 +20,8 @@ import pytest
 import seqpar
 import torch
 import torch.distributed as dist
-from seqpar import _compiled, _device, _dispatcher, _native, _transport, _variant
+from seqpar import _device, _native, _transport
+from seqpar._backend import meetings, programs, session, tracer
 
 PLANTED = "a planted fault"
 
@@ -75,15 +76,14 @@ def call_anew(model):
 
 def run_steps_of_the_first_call(model):
     steps = [
-        (_compiled, "refuse_hooks"),
+        (session, "choose_degrees"),
         (dist, "ProcessGroupGloo"),
         (_native, "Instance"),
-        (_dispatcher, "Call"),
-        (_variant, "export"),
-        (_variant, "write_module"),
-        (_variant, "run_compiler"),
+        (tracer.Tracer, "call"),
+        (programs, "find_artifact"),
         (_native, "Program"),
-        (_variant.Variant, "bind"),
+        (_native, "Weights"),
+        (meetings, "describe_contents"),
         (_native, "Context"),
     ]
     for owner, name in steps:
@@ -91,19 +91,13 @@ def run_steps_of_the_first_call(model):
         with plant(owner, name, RuntimeError(PLANTED)):
             expect_failure(attempt(body))
         check(seqpar.compile(model, group=group), model)
-    with plant(_variant, "export", KeyboardInterrupt()):
+    with plant(programs, "find_artifact", KeyboardInterrupt()):
         outcomes = attempt(lambda: seqpar.compile(model)(X))
     expect_failure(outcomes, "KeyboardInterrupt", "KeyboardInterrupt")
     return len(steps) + 1
 
 
 def run_rounds_and_allocations(model):
-    # The ranks compile once; the rounds around that are what fails here.
-    variants, make = [], _dispatcher.Variant
-    _dispatcher.Variant = lambda *args: (variants or [make(*args)])[0]
-    compiled = seqpar.compile(model)
-    check(compiled, model)
-    variants += compiled._dispatcher.variants
     failures = 0
     for owner, name in [(_transport.Transport, "post"), (_device.Device, "allocate")]:
         for turn in count():
@@ -200,7 +194,7 @@ def run_plans_out_of_step(model):
         outer.parallel_attention(x, x, x)
 
     check(compiled := seqpar.compile(model), model)
-    with plant(_dispatcher, "Call", KeyboardInterrupt()):
+    with plant(tracer.Tracer, "call", KeyboardInterrupt()):
         outcomes = attempt(lambda: compiled(X))
     expect_failure(outcomes, "KeyboardInterrupt", "KeyboardInterrupt")
 
@@ -223,7 +217,7 @@ def run_twins(model):
 
     with pytest.raises(seqpar.Error, match=r"out of step: .*released"):
         seqpar.release(compiled) if rank == 2 else compiled(X)
-    instances = compiled._dispatcher.user.ranks.generation.instances
+    instances = compiled._seqpar.session.user.ranks.generation.instances
     for it in (*pair, compiled):
         assert len(instances) == 1
         seqpar.release(it)

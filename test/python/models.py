@@ -164,3 +164,16 @@ class Decoder(nn.Module):
 
 def draw_tokens(model, rows, batch=1):
     return {"tokens": torch.randint(50, (batch, rows))}
+
+
+class Formula(nn.Module):
+    """A model whose forward is a function of it and the arguments."""
+
+    def __init__(self, function, **attributes):
+        super().__init__()
+        self.function, self.block = function, Block()
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+    def forward(self, *args):
+        return self.function(self, *args)

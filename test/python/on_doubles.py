@@ -16,7 +16,9 @@ import seqpar
 import torch
 import torch.distributed as dist
 from host_kernels import build_host_kernels
-from seqpar import _attention, _dispatcher, _variant
+from seqpar import _attention
+from seqpar._backend import graphs, meetings, programs
+from seqpar._backend import model as calls
 from seqpar._device import CPU, Device
 from seqpar._dtypes import DTYPES
 from seqpar._tools import TOOLS
@@ -83,12 +85,14 @@ class Double(Device):
         return download(tensor, block.address + offset * tensor.itemsize)
 
 
-def compile_with_host_kernels(module, artifact, options, device):
+def compile_with_host_kernels(text, flags):
     library = folder / f"kernels{rank}.{len(libraries)}.so"
+    module = library.with_suffix(".mlir")
+    module.write_text(text)
     build_host_kernels(tools, module, library, ["sizes=1,2"])
     libraries.append(str(library))
     os.environ["SEQPAR_DOUBLES_KERNELS"] = ":".join(libraries)
-    return run_compiler(module, artifact, options, device)
+    return find_artifact(text, flags)
 
 
 def check(compiled, model, tokens):
@@ -141,7 +145,7 @@ def main():
     (folder / f"plain{rank}").write_text("\n".join(read_log()[start:]))
     check(compiled[0], first, tokens)
     (folder / f"shared{rank}").write_text("\n".join(read_log()))
-    assert not compiled[0]._dispatcher.user.ranks.generation.transport.gloo
+    assert not compiled[0]._seqpar.session.user.ranks.generation.transport.gloo
     choose_engines()
 
     with pytest.raises(seqpar.Error, match="different models"):
@@ -167,9 +171,12 @@ folder, rank, libraries = Path(sys.argv[1]), dist.get_rank(), []
 tools = Path(os.environ.get("SEQPAR_TOOLS", TOOLS))
 assert cuda.cudaSetDevice(rank) == 0
 stream, gpu = create_stream(), Double(torch.device("cuda", rank))
-for module in (_attention, _dispatcher, _variant):
+for module in (_attention, graphs, meetings, calls):
     module.find_device = lambda _: gpu
-run_compiler, _variant.run_compiler = _variant.run_compiler, compile_with_host_kernels
+find_artifact, programs.find_artifact = (
+    programs.find_artifact,
+    compile_with_host_kernels,
+)
 with torch.no_grad():
     main()
 dist.destroy_process_group()

@@ -37,7 +37,7 @@ def run_drop_in(rank):
     errors = [catch(compiled, **inputs[18 + rank])]
     for rows in (18, 20, 18, 19):
         compare(compiled, model, inputs[rows])
-    assert len(compiled._dispatcher.variants) == 1
+    assert seqpar.stats(compiled)["compilations"] == 1
 
     wrong_calls = [
         inputs[19 + rank],

@@ -4,7 +4,6 @@ from typing import Any, NoReturn
 
 import torch
 from torch._dispatch.python import enable_python_dispatcher
-from torch._guards import detect_fake_mode
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
@@ -64,8 +63,7 @@ class Inserter:
         with graph.inserting_before(self.anchor):
             node = graph.call_function(op, args, kwargs)
         values, options = map_arg((args, kwargs), get_value)
-        mode = detect_fake_mode(values)
-        assert mode
+        mode = next(it.fake_mode for it in values if torch.is_tensor(it))
         with mode, enable_python_dispatcher(), torch._C._DisableAutocast():
             node.meta = {it: self.anchor.meta.get(it) for it in PLACE}
             node.meta["val"] = op(*values, **options)

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.callback import callback_handler
+from torch._dynamo.variables import TorchInGraphFunctionVariable
 
 from seqpar._errors import Error
 from seqpar._progress import PROGRESS
@@ -30,6 +31,7 @@ DYNAMO = {
     "suppress_errors": True,
 }
 NUMBERS = count()
+HANDLERS = TorchInGraphFunctionVariable._get_handlers()
 DYNAMOS_LOG = logging.getLogger("torch._dynamo.convert_frame")
 
 
@@ -61,9 +63,13 @@ class Tracer:
     def begin_trace(self, _: object) -> None:
         self.has_traced = True
         PROGRESS.begin("tracing the model")
+        # Dynamo keeps a size symbolic in the one, and would fix it in the other.
+        HANDLERS.setdefault(torch.as_tensor, HANDLERS[torch.tensor])
 
     def end_trace(self, _: object) -> None:
         PROGRESS.end()
+        if HANDLERS.get(torch.as_tensor) is HANDLERS[torch.tensor]:
+            del HANDLERS[torch.as_tensor]
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         self.has_traced = False

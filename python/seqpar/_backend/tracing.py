@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
@@ -59,6 +60,7 @@ def drop_out(x: torch.Tensor, share: float, is_training: bool) -> torch.Tensor:
     return aten.native_dropout(x, share, True)[0] if is_training and share else x  # type: ignore[no-any-return]
 
 
+@cache
 def get_tables() -> Any:
     """The composite ops to keep or to rewrite, and the rewrites of all others."""
     rewrites = {

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch._decomp import get_decompositions
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from seqpar._importer.layers import contract_as_product, encode
 from seqpar._importer.scalars import widen
 from seqpar._importer.table import EMITTERS
 
@@ -224,6 +226,8 @@ def get_rewrites() -> dict[Any, Callable[..., Any]]:
         aten.group_norm.default: normalize_groups,
         aten._adaptive_avg_pool2d.default: average_adaptively,
         aten._adaptive_avg_pool3d.default: average_adaptively,
+        aten._transformer_encoder_layer_fwd.default: encode,
+        aten.einsum.default: partial(contract_as_product, table[aten.einsum.default]),
         aten.eye.default: make_identity,
         aten.eye.m: make_identity,
         aten.flip.default: flip,
