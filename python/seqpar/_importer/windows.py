@@ -5,6 +5,7 @@ from functools import partial, reduce
 from typing import Any
 
 import torch
+from torch.utils._sympy.functions import FloorDiv
 
 from seqpar._errors import UnsupportedError
 from seqpar._importer.builder import Builder, Spec, Tensor, name_loops, read
@@ -12,15 +13,14 @@ from seqpar._importer.dense import contract
 from seqpar._importer.reductions import get_neutral
 from seqpar._importer.scalars import Scalar, widen
 from seqpar._importer.shapes import pad, reshape
-from seqpar._importer.sizes import Size, is_static
+from seqpar._importer.sizes import Size, get_size, is_static
 from seqpar._importer.table import emits
 
 
 def spread(values: Sequence[Size] | Size, space: int) -> list[Size]:
     """One value stands for all dimensions."""
-    return (list(values) * space if isinstance(values, Sequence) else [values] * space)[
-        :space
-    ]
+    given = list(values) if isinstance(values, Sequence) else [values]
+    return (given * space)[:space]
 
 
 class Windows:
@@ -58,7 +58,7 @@ def convolve_groups(
 ) -> Tensor:
     """Gives the channels last, and those of several groups as two dimensions."""
     space, grouping = x.rank - 2, [groups] * (groups != 1)
-    columns = (*grouping, weight.shape[0] // groups)
+    columns = (*grouping, get_size(FloorDiv(weight.shape[0], groups)))
     x = reshape(
         b, Spec((x.shape[0], *grouping, weight.shape[1], *x.shape[2:]), x.dtype), x
     )
@@ -95,8 +95,8 @@ def convolve(
     dilations: Sequence[Size],
     groups: Size,
 ) -> Tensor:
-    if 0 in x.shape or not all(map(is_static, [groups, weight.shape[0]])):
-        raise UnsupportedError("an empty input, or channels that are not fixed")
+    if 0 in x.shape or not is_static(groups):
+        raise UnsupportedError("an empty input, or groups that are not fixed")
     batch = (1,) * (weight.rank - x.rank)
     batched = Spec(batch + out.shape, out.dtype)
     windows = Windows(weight.rank - 2, strides, padding, dilations)
@@ -109,10 +109,10 @@ def convolve(
 
 @emits("convolution")
 def convolve_any(b: Builder, out: Spec, *operands: Any) -> Tensor:
-    *given, is_transposed, _, groups = operands
+    x, weight, bias, strides, padding, dilations, is_transposed, _, groups = operands
     if is_transposed:
         raise UnsupportedError("a transposed convolution")
-    return convolve(b, out, *given, *[groups])
+    return convolve(b, out, x, weight, bias, strides, padding, dilations, groups)
 
 
 def fold_windows(
