@@ -17,7 +17,7 @@ done
 clang++-22 "${flags[@]}" $folder/*.o -labsl_throw_delegate -o $folder/safetensors-fuzzer
 
 cp examples/minimax-h3/tiny/calls/rows19.* $folder/corpus
-for dtype in BOOL I8 U16 I32 U64 F16 BF16 F32 F64 F8_E4M3; do
+for dtype in BOOL I8 U16 I32 U64 F16 BF16 F32 F64 F8_E4M3 F8_E8M0; do
   printf '"%s"\n' $dtype
   for count in 0 1 2 4 8; do
     printf '00000000{"a":{"dtype":"%s","shape":[%d],"data_offsets":[0,8]}}\1\0\0\0\0\0\0\0' \

@@ -100,7 +100,7 @@ Status CpuDevice::reduce(Reduction reduction, const Tensor &parts,
   int64_t count = parts.sizes[1];
   visitDType(parts.dtype, [&]<typename T>(std::type_identity<T>) {
     using Wide =
-        std::conditional_t<std::is_integral_v<T> || sizeof(T) != 2, T, float>;
+        std::conditional_t<std::is_integral_v<T> || (sizeof(T) > 2), T, float>;
     const auto *values = reinterpret_cast<const T *>(parts.data);
     auto *results = reinterpret_cast<T *>(output.data);
     parallelFor(count, rows, [&](int64_t begin, int64_t end) {

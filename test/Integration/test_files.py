@@ -97,7 +97,7 @@ def test_shards_behind_links_as_in_a_hub_cache(run_on, tmp_path):
 def test_unaligned_tensors_with_extras_and_metadata(run_on, tmp_path):
     extras = {
         "__metadata__": {"format": "pt", "notes": "[" * 100},
-        "quantised": {"dtype": "F8_E4M3", "shape": [0], "data_offsets": [0, 0]},
+        "quantised": {"dtype": "F8_E8M0", "shape": [0], "data_offsets": [0, 0]},
     }
     (tmp_path / "odd").write_bytes(edit_header(lambda it: it.update(extras)))
     run_on(tmp_path / "odd")
@@ -223,6 +223,24 @@ def test_inputs_are_converted_if_nothing_is_lost(h3):
         ("i32", np.int64([-(2**31)]), np.int64([2**31]), "2147483648"),
         ("i64", np.bool_([0, 1]), np.uint64([2**63]), "9223372036854775808"),
         ("i64", np.int32([7]), np.float32([7]), "has dtype F32, expected I64"),
+        (
+            "f32",
+            np.array([-(2**-9), 448, np.nan], ml_dtypes.float8_e4m3fn),
+            np.float64([0.1]),
+            "cannot hold",
+        ),
+        (
+            "f32",
+            np.array([2**-16, -np.inf, np.nan], ml_dtypes.float8_e5m2),
+            np.float64([0.1]),
+            "cannot hold",
+        ),
+        (
+            "i32",
+            np.int8([1]),
+            np.array([1], ml_dtypes.float8_e4m3fn),
+            "has dtype F8_E4M3, expected I32",
+        ),
         ("i1", np.int64([0, 1]), np.int64([2]), "element 0, 2"),
         ("i1", np.uint8([1]), np.float32([0]), "has dtype F32, expected BOOL"),
     ],

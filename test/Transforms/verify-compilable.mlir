@@ -39,3 +39,12 @@ func.func @allocates_in_a_kernel(%zero: f32) -> tensor<4xf32> {
   } : tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// -----
+
+func.func @computes_on_float8(%x: f8E5M2, %y: tensor<4xf8E4M3FN>) {
+  %bits = arith.bitcast %x : f8E5M2 to i8
+  // expected-error @below {{cannot be compiled on 8-bit floats}}
+  %wide = arith.extf %y : tensor<4xf8E4M3FN> to tensor<4xf32>
+  return
+}

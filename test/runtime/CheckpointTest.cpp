@@ -68,9 +68,9 @@ TEST_F(CheckpointTest, AlignsATensorThatTheFileDoesNot) {
 
 TEST_F(CheckpointTest, UnknownDTypeMattersOnlyIfAskedFor) {
   auto file = SafetensorsFile::open(writeRaw(
-      R"({"w":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}})", "x"));
+      R"({"w":{"dtype":"F8_E8M0","shape":[1],"data_offsets":[0,1]}})", "x"));
   ASSERT_THAT(file, Succeeds());
-  EXPECT_THAT(file->get("w"), FailsWith("F8_E4M3 is not supported"));
+  EXPECT_THAT(file->get("w"), FailsWith("F8_E8M0 is not supported"));
 }
 
 TEST_F(CheckpointTest, TruthValuesAreZeroOrOne) {

@@ -6,10 +6,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "seqpar/Analysis/Communication.h"
 #include "seqpar/Dialect/DTypes.h"
+#include "seqpar/Dialect/SeqparOps.h"
 #include "seqpar/Transforms/Passes.h"
 
 namespace seqpar {
@@ -35,6 +37,19 @@ static bool isSupported(Operation *op) {
                                         "func.func",    "func.return"};
   return llvm::is_contained(dialects, op->getName().getDialectNamespace()) ||
          llvm::is_contained(others, op->getName().getStringRef());
+}
+
+/// LLVM has no 8-bit floats, and would compute on their bits.
+static bool computesOnFloat8(Operation *op) {
+  StringRef dialect = op->getName().getDialectNamespace();
+  bool computes =
+      (dialect == "arith" || dialect == "math" ||
+       isa<AllReduceOp, linalg::SoftmaxOp>(op)) &&
+      !isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op);
+  return computes &&
+         llvm::any_of(
+             llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
+             [](Type type) { return isFloat8(getElementTypeOrSelf(type)); });
 }
 
 /// The body of a dense op becomes a kernel, which can neither allocate nor
@@ -67,6 +82,9 @@ static LogicalResult verifyOp(Operation *op) {
   if (auto rounding = dyn_cast<arith::ArithRoundingModeInterface>(op);
       rounding && rounding.getRoundingModeAttr())
     return op->emitOpError("cannot be compiled with a rounding mode");
+  if (computesOnFloat8(op))
+    return op->emitOpError("cannot be compiled on 8-bit floats, which can only "
+                           "be moved and given to arith.bitcast");
 
   auto types = llvm::to_vector(op->getResultTypes());
   for (Region &region : op->getRegions())

@@ -21,6 +21,8 @@
   X(U16, "U16", uint16_t)                                                      \
   X(U32, "U32", uint32_t)                                                      \
   X(U64, "U64", uint64_t)                                                      \
+  X(F8E4M3, "F8_E4M3", Float8E4M3)                                             \
+  X(F8E5M2, "F8_E5M2", Float8E5M2)                                             \
   X(F16, "F16", Float16)                                                       \
   X(BF16, "BF16", BFloat16)                                                    \
   X(F32, "F32", float)                                                         \

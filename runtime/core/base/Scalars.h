@@ -6,6 +6,7 @@
 #include "core/base/Tensor.h"
 
 #include <bit>
+#include <cmath>
 #include <type_traits>
 
 namespace seqpar::runtime {
@@ -31,6 +32,46 @@ public:
 
 private:
   uint16_t bits = 0;
+};
+
+/// The high byte of an f16.
+class Float8E5M2 {
+public:
+  Float8E5M2() = default;
+
+  /// Is right only for a value that the type holds.
+  explicit Float8E5M2(float value)
+      : bits(std::bit_cast<uint16_t>(static_cast<Float16>(value)) >> 8) {}
+
+  operator float() const {
+    return std::bit_cast<Float16>(static_cast<uint16_t>(bits << 8));
+  }
+
+private:
+  uint8_t bits = 0;
+};
+
+/// Has no infinities. Its exponent and mantissa are those of an f16 that is
+/// 256 times smaller, also if it is subnormal.
+class Float8E4M3 {
+public:
+  Float8E4M3() = default;
+
+  /// Is right only for a value that the type holds.
+  explicit Float8E4M3(float value) {
+    auto half = std::bit_cast<uint16_t>(static_cast<Float16>(value / 256));
+    bits = std::isnan(value) ? nan : (half >> 8 & sign) | (half >> 7 & ~sign);
+  }
+
+  operator float() const {
+    auto half = static_cast<uint16_t>((bits & sign) << 8 | (bits & ~sign) << 7);
+    float smaller = std::bit_cast<Float16>(half);
+    return (bits & ~sign) == nan ? NAN : smaller * 256;
+  }
+
+private:
+  static constexpr uint8_t sign = 0x80, nan = 0x7f;
+  uint8_t bits = 0;
 };
 
 /// Calls `visitor` with the `std::type_identity` of the type of `dtype`.

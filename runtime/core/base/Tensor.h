@@ -21,7 +21,11 @@ namespace seqpar::runtime {
 Result<DType> parseDType(std::string_view name);
 const char *getName(DType dtype);
 int64_t getByteWidth(DType dtype);
-inline bool isFloat(DType dtype) { return dtype >= DType::F16; }
+inline bool isFloat(DType dtype) { return dtype >= DType::F8E4M3; }
+/// These are only stored and moved.
+inline bool isFloat8(DType dtype) {
+  return dtype == DType::F8E4M3 || dtype == DType::F8E5M2;
+}
 
 /// Views are made for each op, and so must not allocate.
 using Shape = absl::InlinedVector<int64_t, 6>;

@@ -61,7 +61,7 @@ static Status checkOperands(const Product &product, int64_t batchRank,
   const auto &[lhs, rhs, output, writing, bias] = product;
   for (DType dtype :
        {lhs.dtype, rhs.dtype, output.dtype, bias ? bias->dtype : DType::F32})
-    if (!isFloat(dtype) || dtype == DType::F64)
+    if (!isFloat(dtype) || isFloat8(dtype) || dtype == DType::F64)
       return failure("a product takes F32, BF16 and F16, not ", getName(dtype));
 
   auto refuseShapes = [&product] {
