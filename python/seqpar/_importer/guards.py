@@ -19,7 +19,6 @@ STRIDE_FUNCTIONS = {
     "_collapse_view_helper",
     "_compute_stride",
     "_extract_tensor_metadata",
-    "are_strides_like_channels_last",
     "are_strides_like_channels_last_or_false",
     "check_contiguous_sizes_strides",
     "compute_elementwise_output_logical_to_physical_perm",
