@@ -53,9 +53,8 @@ def test_compiles_again_only_where_the_trace_does_not_hold():
         (3, 5, -7, {}, 1),
         (2, 6, 2, {}, 2),
         (2, 9, 0.5, {}, 3),
-        (2, 8, 0.25, {}, 4),
-        (2, 7, 0.125, {}, 4),
-        (2, 2, 2, {"extra": {"bias": torch.randn(8)}}, 5),
+        (2, 8, 0.25, {}, 3),
+        (2, 2, 2, {"extra": {"bias": torch.randn(8)}}, 4),
     ]:
         check(compiled, model, torch.randn(batch, rows, 8), factor, **options)
         assert count(compiled) == wanted
@@ -110,7 +109,7 @@ def test_is_of_the_models_class_and_leaves_the_model_alone(tmp_path):
     assert type(compiled.from_config(compiled.config)) is type(model)
     assert vars(model) == before
     compiled.save_pretrained(tmp_path)
-    loaded = diffusers.AutoModel.from_pretrained(tmp_path)
+    loaded = diffusers.AutoModel.from_pretrained(str(tmp_path))
     assert type(loaded) is type(model)
     assert_close(loaded.state_dict(), model.state_dict())
     with pytest.raises(seqpar.Error, match="cannot be copied"):

@@ -1,6 +1,7 @@
 """Where Dynamo has left a model's code to Python."""
 
 import re
+import traceback
 from itertools import takewhile
 from typing import Any
 
@@ -33,6 +34,19 @@ def describe_skip(metrics: Any) -> Remark:
         "a function runs in Python on whole tensors, since Dynamo gave up on it: "
         + summarize(metrics.fail_reason or metrics.fail_type),
     )
+
+
+def list_enclosing_skips() -> list[Remark]:
+    """Of the functions within which Dynamo is tracing another."""
+    running = {
+        (it.f_code.co_filename, it.f_code.co_firstlineno)
+        for it, _ in traceback.walk_stack(None)
+    }
+    return [
+        describe_skip(it)
+        for it in get_compilation_metrics()
+        if it.fail_type and (it.co_filename, it.co_firstlineno) in running
+    ]
 
 
 def list_after(records: Any, last: object) -> list[Any]:

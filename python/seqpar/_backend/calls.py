@@ -24,10 +24,9 @@ class Call:
         title: str,
         name_arguments: Callable[[], dict[str, Any]],
         find_device: Callable[[], Device],
-        log: BreakLog,
     ) -> None:
         """A call on one rank seldom needs its arguments' names, or its device."""
-        self.title, self.log = title, log
+        self.title, self.log = title, BreakLog()
         self.name_arguments, self.find_device = name_arguments, find_device
         self.meetings = 0
         self.plan: tuple[Generation, int] | None = None
@@ -65,7 +64,9 @@ class Call:
         if self.attention_graphs:
             between = [it for it in breaks if it not in own_break]
             # A break before a loop of blocks may have left that loop to Python.
-            self.remarks.add(*[*self.last_break, *between] or self.first_breaks)
+            breaks = [*self.last_break, *between] or self.first_breaks
+            explained = {line for line, _ in self.remarks.by_subject}
+            self.remarks.add(*(it for it in breaks if it.place.line not in explained))
         else:
             self.first_breaks = [it for it in breaks if it not in own_break]
         self.attention_graphs += 1

@@ -11,17 +11,17 @@ import torch.distributed as dist
 from torch._dynamo.eval_frame import innermost_backend
 from torch.fx import GraphModule
 
-from seqpar._backend.breaks import BreakLog
+from seqpar._backend.breaks import list_enclosing_skips
 from seqpar._backend.calls import Call
 from seqpar._backend.graphs import CompiledGraph
 from seqpar._backend.meetings import finish_call
+from seqpar._backend.remarks import Remark
 from seqpar._backend.session import NO_GRADIENTS, Options, Session
 from seqpar._device import CPU, Device, find_device
 from seqpar._errors import Error
 
 SESSIONS: WeakValueDictionary[str, Session] = WeakValueDictionary()
 """Dynamo shares its graphs among all models that are compiled with equal options."""
-LOG = BreakLog()
 
 
 def read_options(given: Mapping[str, Any]) -> Options:
@@ -57,7 +57,9 @@ def guess_device(values: Sequence[Any]) -> Device:
     return find_device(next(gpus, CPU.place))
 
 
-def call_graph(session: Session, graph: CompiledGraph, *values: Any) -> Any:
+def call_graph(
+    session: Session, graph: CompiledGraph, breaks: list[Remark], *values: Any
+) -> Any:
     def name_arguments() -> dict[str, Any]:
         pairs = zip(graph.inputs, values, strict=True)
         return {it.name: a for it, a in pairs if it.is_tensor and not it.is_of_module}
@@ -65,14 +67,14 @@ def call_graph(session: Session, graph: CompiledGraph, *values: Any) -> Any:
     def run() -> Any:
         if graph.needs_gradients and graph.attends:
             raise Error(NO_GRADIENTS)
-        call.remarks.add(*graph.own_break if graph.attends else ())
+        call.remarks.add(*breaks)
         results = graph.run(session, call, values)
         finish_call(session, call)
         return results
 
     # Its users have no way to compile it again after a failure.
     session.user.forget_failure()
-    call = Call("", name_arguments, partial(guess_device, values), LOG)
+    call = Call("", name_arguments, partial(guess_device, values))
     return session.run_call(call, run)
 
 
@@ -98,4 +100,6 @@ def compile_graph(
         return partial(refuse, error)
     if not graph.attends and not chosen.strict:
         return module.forward
-    return partial(call_graph, session, graph)
+    # Whether another attention follows a break is not known here.
+    breaks = [*graph.own_break, *list_enclosing_skips()] if graph.attends else []
+    return partial(call_graph, session, graph, breaks)

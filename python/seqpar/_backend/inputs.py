@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from torch._dynamo.source import FloatTensorSource
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import guard_int, optimization_hint
 
@@ -43,8 +42,9 @@ class Input:
 
 def read_input(node: Node) -> Input:
     source, value = node._dynamo_source, node.meta["example_value"]  # type: ignore[attr-defined]
-    is_float = isinstance(source, FloatTensorSource)
-    name = (source.base if is_float else source).name
+    memo = getattr(value, "item_memo", None)
+    is_float = isinstance(memo, torch.SymFloat) and memo.node.has_hint()
+    name = source.name
     is_of_module = source.guard_source.is_unspecialized_nn_module()
     name = name_within_model(name) if is_of_module else name_argument(name)
     is_of_module |= isinstance(value, torch.nn.Parameter)

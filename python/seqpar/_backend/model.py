@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from torch.fx import GraphModule
 
-from seqpar._backend.breaks import BreakLog
 from seqpar._backend.calls import Call
 from seqpar._backend.graphs import CompiledGraph
 from seqpar._backend.meetings import finish_call
@@ -107,6 +106,5 @@ class TracedModel:
                 f"the model is {session.model_name}",
                 partial(self.name_arguments, args, kwargs),
                 self.guess_device,
-                BreakLog(),
             )
             return session.run_call(call, run)

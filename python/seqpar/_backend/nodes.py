@@ -57,14 +57,15 @@ class Inserter:
 
     def __init__(self, anchor: Node) -> None:
         self.anchor = anchor
+        values = map(get_value, anchor.graph.nodes)
+        self.mode = next(it.fake_mode for it in values if torch.is_tensor(it))
 
     def __call__(self, op: Any, *args: Any, **kwargs: Any) -> Node:
         graph = self.anchor.graph
         with graph.inserting_before(self.anchor):
             node = graph.call_function(op, args, kwargs)
         values, options = map_arg((args, kwargs), get_value)
-        mode = next(it.fake_mode for it in values if torch.is_tensor(it))
-        with mode, enable_python_dispatcher(), torch._C._DisableAutocast():
+        with self.mode, enable_python_dispatcher(), torch._C._DisableAutocast():
             node.meta = {it: self.anchor.meta.get(it) for it in PLACE}
             node.meta["val"] = op(*values, **options)
         return node

@@ -8,11 +8,12 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 from torch.fx._graph_pickler import GraphPickler, Options
-from torch.fx.experimental.symbolic_shapes import optimization_hint
+from torch.fx.experimental.symbolic_shapes import guard_bool, optimization_hint
 
 from seqpar._backend.cache import Cache, make_key
 from seqpar._backend.inputs import Input
 from seqpar._backend.recipe import Recipe, write_recipe
+from seqpar._backend.remarks import Place
 from seqpar._backend.tracing import get_settings, get_storage
 
 # The name of any other function says nothing of what it does now.
@@ -61,7 +62,7 @@ def make_graph_key(
             )
             for it in nodes
         ],
-        [it.stack_trace for it in nodes],
+        [Place.of(it).line for it in nodes],
         [
             [path for path, _ in it.meta.get("nn_module_stack", {}).values()]
             for it in nodes
@@ -89,7 +90,7 @@ def find_recipe(
         hints = [optimization_hint(it) for it in numbers]
         if not guards or environment.evaluate_guards_expression(guards, hints):
             if guards:
-                environment.evaluate_guards_expression(guards, numbers)
+                guard_bool(environment.evaluate_guards_expression(guards, numbers))
             recipe: Recipe = GraphPickler.loads(pickled, mode)  # type: ignore[assignment]
             if recipe.module:
                 recipe.module = GraphModule(recipe.module, recipe.module.graph)

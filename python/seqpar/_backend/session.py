@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
+from seqpar._backend.cache import read_limit
 from seqpar._backend.calls import Call
 from seqpar._backend.parts import Part
 from seqpar._backend.programs import Program
@@ -36,6 +37,7 @@ class Session:
         self.options, self.model_name = options, name
         self.user = User(options.group, options.timeout, options.attention)
         with self.user.refusing("first call"):
+            read_limit()
             size = self.user.ranks.size
             self.degrees = choose_degrees(options.ring, options.ulysses, size)
         self.programs: dict[tuple[str, str], Program] = {}

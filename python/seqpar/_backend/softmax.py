@@ -22,6 +22,7 @@ COPIES = (aten.clone.default, aten.alias.default, aten._to_copy.default)
 VIEWS = (aten.view.default, aten._unsafe_view.default, aten.expand.default)
 FACTORS = (aten.mul.Tensor, aten.mul.Scalar)
 DIVISORS = (aten.div.Tensor, aten.div.Scalar)
+TERMS = (aten.add.Tensor, aten.sub.Tensor)
 MASKS = (aten.masked_fill.Scalar, aten.where.self, aten.where.ScalarOther)
 
 # Adding such a number leaves no trace of a score, and so is the same as writing it.
@@ -87,8 +88,8 @@ def list_earlier(node: Node) -> list[Any]:
         return [args[0]]
     if node.target in (*FACTORS, *DIVISORS):
         return [args[0]] if (read_number(args[1]) or 0) > 0 else []
-    if node.target is aten.add.Tensor and not node.kwargs and len(args) == 2:
-        return list(args)
+    if node.target in TERMS and not node.kwargs:
+        return list(args if node.target is aten.add.Tensor else args[:1])
     if node.target is aten.masked_fill.Scalar:
         pairs = [(args[0], args[2])]
     else:
@@ -153,7 +154,7 @@ class Scores:
             dtype = torch.promote_types(dtype, torch.float32)
         test = self.regroup(test, step)
         filled, zero = (
-            self.add(aten.new_full.default, test, [], it, dtype=dtype)
+            self.add(aten.full.default, [], it, dtype=dtype, device=get_value(test).device)
             for it in (number, 0)
         )
         pair = [filled, self.bias or zero]
@@ -170,11 +171,13 @@ class Scores:
         elif step.target in MASKS:
             self.bias = self.take_mask(step, dtype)
             self.terms += 1
-        elif step.target is aten.add.Tensor:
+        elif step.target in TERMS:
             term: Any = step.args[step.args[0] is self.last]
             # A softmax is the same after a shift of all its operands.
             if is_tensor(term):
                 term = self.regroup(self.add.convert(term, dtype), step)
+                if step.target is aten.sub.Tensor:
+                    term = self.add(aten.neg.default, term)
                 self.bias = (
                     self.add(aten.add.Tensor, self.bias, term) if self.bias else term
                 )

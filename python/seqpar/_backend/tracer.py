@@ -39,6 +39,11 @@ def enter(model: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     return model(*args, **kwargs)
 
 
+def list_global_hooks() -> list[int]:
+    registry = torch.nn.modules.module
+    return [*registry._global_forward_pre_hooks, *registry._global_forward_hooks]
+
+
 def is_news(record: logging.LogRecord) -> bool:
     """A function that Dynamo gives up on gets a remark, or raises its own error."""
     return not record.exc_info
@@ -48,6 +53,7 @@ class Tracer:
     def __init__(self, backend: Callable[..., Any]) -> None:
         self.backend = backend
         self.has_traced = False
+        self.global_hooks = list_global_hooks()
         self.start_afresh()
 
     def start_afresh(self) -> None:
@@ -72,6 +78,10 @@ class Tracer:
             del HANDLERS[torch.as_tensor]
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        # Dynamo has no guard for the hooks of all modules.
+        if (hooks := list_global_hooks()) != self.global_hooks:
+            self.global_hooks = hooks
+            self.start_afresh()
         self.has_traced = False
         callback_handler.register_start_callback(self.begin_trace)
         callback_handler.register_end_callback(self.end_trace)
