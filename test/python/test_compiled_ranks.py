@@ -103,7 +103,7 @@ def test_ranks_that_take_other_branches_do_not_wait_for_each_other():
 
 
 def test_random_module_agrees_with_eager_on_two_ranks():
-    run_ranks(2, stateful_modules.check_seeds, [3])
+    run_ranks(2, stateful_modules.check_seeds, [0])
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ class Call:
         """The number of its first meeting on the board."""
         self.is_alone = False
         """Whether another rank has run all of this call in PyTorch."""
+        self.had_other_programs = False
         self.collectives = Counter(dict.fromkeys(COLLECTIVES, 0))
         self.attention_graphs = 0
         self.first_breaks: list[Remark] = []

@@ -184,6 +184,7 @@ class CompiledGraph:
                     call.is_alone = True
                     call.remarks.add(self.give_up("another rank ran no attention"))
                     return self.source(*values)
+        call.had_other_programs = True
         raise Error(
             "the ranks called different programs: their models differ in an attribute "
             "or a layer, or have taken different branches"
@@ -191,8 +192,10 @@ class CompiledGraph:
 
     def run(self, session: Session, call: Call, values: Sequence[Any]) -> Any:
         if not self.attends:
-            text = "a graph without attention runs in PyTorch"
-            call.causes.add(*self.own_break, Remark(self.place, text))
+            call.causes.add(*self.own_break)
+            if self.place.line:
+                text = "a graph without attention runs in PyTorch"
+                call.causes.add(Remark(self.place, text))
             return self.source(*values)
         call.begin_attention(self.own_break)
         try:

@@ -91,7 +91,12 @@ class TracedModel:
                 check_sequence(session.options.sequence, call.list_tensors())
             if session.user.ranks.size > 1:
                 assert call.description
-            results = self.run_traced(function, args, kwargs)
+            try:
+                results = self.run_traced(function, args, kwargs)
+            finally:
+                # Earlier calls may have taught the ranks to cut the model differently.
+                if call.had_other_programs:
+                    self.tracer.start_afresh()
             if not call.attention_graphs and not session.programs:
                 call.remarks.add(NO_ATTENTION)
             finish_call(session, call)

@@ -97,12 +97,10 @@ class PartWriter:
             it for it in unknowns if not (it.is_Symbol and it in sizes)
         ]
 
-    def name_parameters(self, is_alone: bool) -> None:
+    def name_parameters(self) -> None:
         """Only a loop needs their own names, and two may have been given the same."""
         graph = self.graph
-        is_anonymous = not is_alone and not any(
-            isinstance(it, Loop) for it in find_loops(graph)
-        )
+        is_anonymous = not any(isinstance(it, Loop) for it in find_loops(graph))
         taken: set[str] = set()
         for i, (node, name) in enumerate(graph.parameters.items()):
             if is_anonymous or not name or name in taken:
@@ -128,9 +126,9 @@ class PartWriter:
             return f"'{self.inputs[node].name}'"
         return f"the result of {name_op(node)} ({Place.of(node)})"
 
-    def write(self, sequence: dict[Node, int], is_alone: bool) -> Part:
+    def write(self, sequence: dict[Node, int]) -> Part:
         graph = self.graph
-        self.name_parameters(is_alone)
+        self.name_parameters()
         return Part(
             write_module(graph, self.mark_sequence(sequence)),
             [self.name_tensor(it) for it in graph.arguments.values()],

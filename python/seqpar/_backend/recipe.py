@@ -174,7 +174,7 @@ class RecipeWriter:
             self.list_unstaged(members),
             results,
         )
-        part = writer.write(self.sequence, is_alone=self.stages.count == 3)
+        part = writer.write(self.sequence)
         graph, call = writer.graph, self.outer.call_function
         given = (
             [self.copy(it) for it in graph.arguments.values()],

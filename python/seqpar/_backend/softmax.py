@@ -154,7 +154,9 @@ class Scores:
             dtype = torch.promote_types(dtype, torch.float32)
         test = self.regroup(test, step)
         filled, zero = (
-            self.add(aten.full.default, [], it, dtype=dtype, device=get_value(test).device)
+            self.add(
+                aten.full.default, [], it, dtype=dtype, device=get_value(test).device
+            )
             for it in (number, 0)
         )
         pair = [filled, self.bias or zero]

@@ -25,6 +25,8 @@ DYNAMO = {
     "allow_unspec_int_on_nn_module": True,
     "force_nn_module_property_static_shapes": False,
     "skip_nnmodule_hook_guards": False,
+    # Or a call that computes nothing would leave its function to Python for good.
+    "allow_empty_graphs": True,
     # It counts the traces of a function for all models together.
     "accumulated_recompile_limit": sys.maxsize,
     # What Dynamo cannot trace runs in Python, and so do the model's own errors.
