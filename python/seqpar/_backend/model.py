@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from torch.fx import GraphModule
 
-from seqpar._backend.breaks import BreakLog
 from seqpar._backend.calls import Call
 from seqpar._backend.graphs import CompiledGraph
 from seqpar._backend.meetings import finish_call
@@ -92,7 +91,12 @@ class TracedModel:
                 check_sequence(session.options.sequence, call.list_tensors())
             if session.user.ranks.size > 1:
                 assert call.description
-            results = self.run_traced(function, args, kwargs)
+            try:
+                results = self.run_traced(function, args, kwargs)
+            finally:
+                # Earlier calls may have taught the ranks to cut the model differently.
+                if call.had_other_programs:
+                    self.tracer.start_afresh()
             if not call.attention_graphs and not session.programs:
                 call.remarks.add(NO_ATTENTION)
             finish_call(session, call)
@@ -107,6 +111,5 @@ class TracedModel:
                 f"the model is {session.model_name}",
                 partial(self.name_arguments, args, kwargs),
                 self.guess_device,
-                BreakLog(),
             )
             return session.run_call(call, run)
