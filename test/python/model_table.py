@@ -15,7 +15,6 @@ from pathlib import Path
 
 import pytest
 import seqpar
-import torch
 import torch.distributed as dist
 from architectures import ARCHITECTURES
 from ranks import assert_same, run_ranks

@@ -47,7 +47,7 @@ def test_drop_in_module(tmp_path):
         "run_drop_in", 2, tmp_path
     )
     assert "hidden_states is float32[1, 11, 16] on rank 0" in at_first_call
-    assert "audio_hidden_states is float32[1, 3, 8] on rank 0" in lengths
+    assert "audio_hidden_states is float32[1, 3, 6] on rank 0" in lengths
     assert "timestep is float64[2] on rank 1" in dtypes
     assert names.startswith("rank 1: ")
     assert "'unknown'" in names

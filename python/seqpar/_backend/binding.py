@@ -46,7 +46,7 @@ class WeightBinder:
     def __init__(self, part: Part) -> None:
         self.names = list(part.weights)
         self.addresses: list[int] | None = None
-        self.bound = _native.Weights({})
+        self.bound: _native.Weights
 
     def bind(
         self, device: Device, place: torch.device, weights: Sequence[torch.Tensor]

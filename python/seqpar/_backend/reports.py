@@ -8,7 +8,7 @@ import ctypes
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import torch
@@ -27,6 +27,9 @@ from seqpar._users import require_same
 
 Contents = list[tuple[str, list[float], float]]
 """For some tensors: what messages call it, its fingerprint and its tolerance."""
+
+Shapes = list[tuple[str, str]]
+"""Each with what messages call it."""
 
 
 def digest(*values: Any) -> int:
@@ -106,13 +109,14 @@ class Report:
     """The shapes and plain values of the call's arguments."""
     program: str = ""
     """Empty for a rank that has run all of the call in PyTorch."""
-    operands: str = ""
-    contents: Contents | None = None
+    operands: Shapes = field(default_factory=list)
+    contents: Contents = field(default_factory=list)
     weights: int = 0
 
     def make_note(self) -> str:
-        contents = [it[1] for it in self.contents or ()]
-        own = digest(self.turn, self.call, self.operands, contents, self.weights)
+        # Names depend on the function in which Dynamo began a graph.
+        values = [it[1] for it in (*self.operands, *self.contents)]
+        own = digest(self.turn, self.call, values, self.weights)
         return f" on inputs {own:x}"
 
     def exchange(self, instance: _native.Instance, timeout: float) -> list["Report"]:
@@ -121,12 +125,12 @@ class Report:
 
 def describe_operands(
     names: Sequence[str], tensors: Sequence[torch.Tensor], numbers: Sequence[Any]
-) -> str:
-    lines = [
-        f"{name} has the shape {list(it.shape)}"
-        for name, it in zip(names, tensors, strict=True)
+) -> Shapes:
+    shapes = [str(list(it.shape)) for it in tensors]
+    return [
+        *zip((f"the shape of {it}" for it in names), shapes, strict=True),
+        ("a size or a number of the model", str(list(numbers))),
     ]
-    return "\n".join([*lines, f"the model computes with the numbers {list(numbers)}"])
 
 
 def compare_arguments(
@@ -140,8 +144,9 @@ def compare_arguments(
 def find_difference(reports: Sequence[Report]) -> Error | None:
     """Between ranks that have one program."""
     try:
-        require_same([it.operands for it in reports])
-        require_same_contents([it.contents or [] for it in reports])
+        for row in zip(*(it.operands for it in reports), strict=True):
+            require_same([f"{row[0][0]} is {value}" for _, value in row])
+        require_same_contents([it.contents for it in reports])
     except Error as error:
         return error
     return None

@@ -113,7 +113,7 @@ def import_model(
 ) -> str:
     """Returns a one-device MLIR module for `model(*args, **kwargs)`.
 
-    Only the shapes and dtypes of the example tensors matter. Each dimension stays
+    The contents of the example tensors do not matter. Each dimension stays
     dynamic, unless the model fixes it or it is 0 or 1 in the example. Weights are
     named as in `model.state_dict()`.
 
