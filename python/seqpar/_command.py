@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from seqpar._errors import Error
+from seqpar._progress import draw, has_terminal
 
 DTYPES = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 
@@ -36,9 +37,8 @@ def write_whole(path: Path, text: str) -> None:
 
 
 def show_progress(step: str) -> None:
-    """The cursor goes back to the start, where other output overwrites the line."""
-    if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
-        print(f"\r\033[K{step}\r", end="", file=sys.stderr, flush=True)
+    if has_terminal():
+        draw(step)
 
 
 def run_import(options: argparse.Namespace) -> tuple[str, list[Path]]:

@@ -112,7 +112,8 @@ def compile(
     options = Options(
         ring, ulysses, group, sequence, timeout, attention, check_inputs, strict
     )
-    compiled = object.__new__(derive_class(type(model)))
+    kind: Any = type(model)
+    compiled = object.__new__(derive_class(kind))
     object.__setattr__(compiled, "__dict__", model.__dict__)
     object.__setattr__(compiled, "_seqpar", TracedModel(model, options))
     return compiled

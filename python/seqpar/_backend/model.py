@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -26,7 +26,6 @@ NO_ATTENTION = Remark(
 MISTAKES = (AssertionError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
 
 
-@cache
 def derive_error(kind: type[Exception]) -> type[Exception]:
     """What a model raises for a bad call is a seqpar.Error too, and keeps its type."""
 
@@ -35,6 +34,9 @@ def derive_error(kind: type[Exception]) -> type[Exception]:
 
     bases = (Error,) if kind is RuntimeError else (kind, Error)
     return type(kind.__name__, bases, {"__reduce__": reduce, "__module__": "seqpar"})
+
+
+DERIVED: dict[type, type[Exception]] = {it: derive_error(it) for it in MISTAKES}
 
 
 def run_graph(owner: weakref.ref[Session], graph: CompiledGraph, *values: Any) -> Any:
@@ -77,7 +79,7 @@ class TracedModel:
         except MISTAKES as error:
             if type(error) not in MISTAKES:
                 raise
-            derived = derive_error(type(error))(*error.args)
+            derived = DERIVED[type(error)](*error.args)
             raise derived.with_traceback(error.__traceback__) from error.__cause__
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]

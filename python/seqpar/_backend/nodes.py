@@ -1,9 +1,11 @@
 """Adds ops to a graph that has been traced."""
 
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import torch
 from torch._dispatch.python import enable_python_dispatcher
+from torch._subclasses import FakeTensor
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
@@ -16,6 +18,11 @@ NUMBERS = (torch.SymInt, torch.SymFloat, torch.SymBool, int, float)
 def get_value(node: Any) -> Any:
     """The fake tensor or the symbolic number of a node. Anything else is its own."""
     return node.meta.get("val") if isinstance(node, Node) else node
+
+
+def find_fake_mode(values: Iterable[Any]) -> Any:
+    """That of the tensors, which is not the one that Dynamo hands to a back end."""
+    return next(it.fake_mode for it in values if isinstance(it, FakeTensor))
 
 
 def formula() -> NoReturn:
@@ -57,8 +64,7 @@ class Inserter:
 
     def __init__(self, anchor: Node) -> None:
         self.anchor = anchor
-        values = map(get_value, anchor.graph.nodes)
-        self.mode = next(it.fake_mode for it in values if torch.is_tensor(it))
+        self.mode = find_fake_mode(map(get_value, anchor.graph.nodes))
 
     def __call__(self, op: Any, *args: Any, **kwargs: Any) -> Node:
         graph = self.anchor.graph

@@ -108,7 +108,7 @@ class PartWriter:
             taken.add(name)
 
     def mark_sequence(self, given: dict[Node, int]) -> dict[str, int]:
-        graph, marks = self.graph, {}
+        graph, marks = self.graph, dict[str, int]()
         for node, dim in given.items():
             size = get_size(get_value(node).shape[dim])
             marks |= {} if is_static(size) else mark_dims(graph, size)

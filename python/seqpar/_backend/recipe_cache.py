@@ -12,6 +12,7 @@ from torch.fx.experimental.symbolic_shapes import guard_bool, optimization_hint
 
 from seqpar._backend.cache import Cache, make_key
 from seqpar._backend.inputs import Input
+from seqpar._backend.nodes import find_fake_mode
 from seqpar._backend.recipe import Recipe, write_recipe
 from seqpar._backend.remarks import Place
 from seqpar._backend.tracing import get_settings, get_storage
@@ -80,7 +81,7 @@ def find_recipe(
     is_plain = all(type(it) is torch._subclasses.FakeTensor for it in tensors)
     if not is_plain or not all(map(is_known, source.graph.nodes)):
         return write_recipe(source, inputs, sequence)
-    mode = tensors[0].fake_mode
+    mode = find_fake_mode(tensors)
     environment, disk = mode.shape_env, Cache()
     key = make_graph_key(source, inputs, environment, sequence)
     # Dynamo passes each symbol as an input of its own.

@@ -118,7 +118,7 @@ def find_softmax(node: Any) -> Node | None:
         node = node.args[0]
     if node.target not in SOFTMAXES or not is_private(node):
         return None
-    return node if node.args[1] in (-1, get_value(node).ndim - 1) else None  # type: ignore[no-any-return]
+    return node if node.args[1] in (-1, get_value(node).ndim - 1) else None
 
 
 class Scores:

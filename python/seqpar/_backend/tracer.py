@@ -61,7 +61,7 @@ class Tracer:
     def start_afresh(self) -> None:
         # Dynamo goes by a function's name to learn which attributes change.
         code = enter.__code__.replace(co_name=f"enter_model_{next(NUMBERS)}")
-        self.traced = torch.compile(
+        self.traced = torch.compile(  # type: ignore[call-overload]
             FunctionType(code, {"__name__": __name__, "__builtins__": builtins}),
             backend=self.backend,
             recompile_limit=MOST_TRACES_OF_A_FUNCTION,
@@ -91,7 +91,7 @@ class Tracer:
         try:
             with (
                 torch._dynamo.config.patch(DYNAMO),
-                torch.compiler.config.patch(SYMBOLIC),
+                torch.compiler.config.patch(SYMBOLIC),  # type: ignore[attr-defined]
             ):
                 return self.traced(function, args, kwargs)
         except Exception as error:

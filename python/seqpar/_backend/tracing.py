@@ -21,11 +21,10 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 from torch.fx.traceback import preserve_node_meta
 
 from seqpar._backend.inputs import Input
+from seqpar._backend.nodes import aten, find_fake_mode
 from seqpar._backend.remarks import name_within_model
 from seqpar._errors import UnsupportedError
 from seqpar._importer.rewrites import get_rewrites
-
-aten: Any = torch.ops.aten
 
 
 @dataclass
@@ -57,7 +56,7 @@ def get_storage(value: Any) -> int | None:
 
 def drop_out(x: torch.Tensor, share: float, is_training: bool) -> torch.Tensor:
     """PyTorch's own rewrite copies `x`, where the op returns it."""
-    return aten.native_dropout(x, share, True)[0] if is_training and share else x  # type: ignore[no-any-return]
+    return aten.native_dropout(x, share, True)[0] if is_training and share else x
 
 
 @cache
@@ -117,7 +116,7 @@ def get_settings() -> list[Any]:
 
 
 def record(run: Callable[..., Any], values: list[Any]) -> GraphModule:
-    mode = next(it.fake_mode for it in values if torch.is_tensor(it))
+    mode = find_fake_mode(values)
     composite, others = get_tables()
     with (
         tracing(TracingContext(mode)),
