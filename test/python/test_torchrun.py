@@ -87,6 +87,7 @@ def test_examples_of_the_manual(tmp_path):
     (script := tmp_path / "example.py").write_text("".join(blocks))
     printed = start(2, script).stdout
     assert printed.count("torch.Size([1, 19, 64])") == printed.count("[9, 10]") == 2
+    assert printed.count("torch.Size([1, 23, 64])") == 2
 
 
 def test_example_of_the_manual_of_parallelize(tmp_path):

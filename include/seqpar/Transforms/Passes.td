@@ -46,13 +46,14 @@ def RecognizeMasksPass : Pass<"seqpar-recognize-masks", "::mlir::ModuleOp"> {
 def ParallelizePass : Pass<"seqpar-parallelize", "::mlir::ModuleOp"> {
   let summary = "Turn a one-device function into a sequence-parallel one";
   let description = [{
-    Rewrites each entry that has an argument marked `seqpar.sequence`. The
-    attentions over that sequence, and the ops around them that treat each row on
-    its own, get their rows split over the mesh's axes `ring` and `ulysses`. All
-    else stays replicated, as do the arguments and the results. A module without
-    a mesh gets those two axes.
+    Rewrites each entry that has an argument marked `seqpar.sequence`, or all of
+    them if an attention is marked so. The attentions over that sequence, and the
+    ops around them that treat each row on its own, get their rows split over the
+    mesh's axes `ring` and `ulysses`. All else stays replicated, as do the
+    arguments and the results. A module without a mesh gets those two axes.
 
-    A gather inside a loop, or between two attentions, gets a remark.
+    A gather inside a loop, or between two attentions, gets a remark, and so does
+    an attention over the sequence that stays whole.
 
     If the ring is known to have several members, the rows of a causal attention
     are split in the `balanced` order.
