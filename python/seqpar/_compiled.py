@@ -58,6 +58,12 @@ class CompiledModule(torch.nn.Module):
         """Those of the last call on this rank, as in the report of seqpar-run."""
         return self._seqpar.session.collectives
 
+    def __getattr__(self, name: str) -> Any:
+        """The model's class may have gained a property, as by a parametrization."""
+        if name == "_seqpar":
+            raise AttributeError(name)
+        return getattr(self._seqpar.model, name)
+
     def __reduce_ex__(self, _: object) -> NoReturn:
         raise Error("a compiled module cannot be copied or saved; use the model")
 

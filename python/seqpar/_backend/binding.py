@@ -9,6 +9,7 @@ import torch
 from seqpar import _native
 from seqpar._backend.parts import Part
 from seqpar._device import Device, View
+from seqpar._errors import Error
 
 get_address = torch.Tensor.data_ptr
 
@@ -31,6 +32,9 @@ class Operands:
     ) -> None:
         self.tensors = [pack(it, place) for it in tensors]
         self.views: list[View] = [device.view(it) for it in self.tensors]
+        for it in numbers:
+            if isinstance(it, int) and it.bit_length() > 63:
+                raise Error(f"the model computes with {it}, which overflows 64 bits")
         self.cells = [
             ctypes.c_double(it) if isinstance(it, float) else ctypes.c_int64(it)
             for it in numbers

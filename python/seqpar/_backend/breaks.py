@@ -5,9 +5,12 @@ import traceback
 from itertools import takewhile
 from typing import Any
 
+from torch._dynamo.convert_frame import input_codes
 from torch._dynamo.utils import get_compilation_metrics, graph_break_reasons
 
 from seqpar._backend.remarks import Place, Remark
+
+ATTENTION = re.compile("scaled_dot_product_attention|softmax")
 
 
 def summarize(reason: str) -> str:
@@ -15,9 +18,8 @@ def summarize(reason: str) -> str:
     title = reason.partition("\n")[0]
     if title.startswith("generic_jump"):
         title = "Data-dependent branching"
-    # Some titles say all, and then must match between two reports of one break.
-    is_vague = re.search("[Uu]nsupported|skipped|Dynamic shape", title)
-    return f"{title}: {found[1]}" if found and is_vague else title
+    # This one is reported twice, and only once with an explanation.
+    return found[1] if found and title != "Data-dependent branching" else title
 
 
 def describe_break(reason: Any) -> Remark:
@@ -27,7 +29,28 @@ def describe_break(reason: Any) -> Remark:
     return Remark(Place.of_stack(reason.user_stack), text)
 
 
+def attends_itself(metrics: Any) -> bool:
+    """The functions that it calls are traced all the same, but not past the limit."""
+    place = metrics.co_filename, metrics.co_firstlineno, metrics.co_name
+    codes = filter(None, (it() for it in input_codes.seen))
+    return not metrics.co_filename or any(
+        ATTENTION.search(" ".join(it.co_names))
+        for it in codes
+        if (it.co_filename, it.co_firstlineno, it.co_name) == place
+    )
+
+
+def is_disabled(remark: Remark) -> bool:
+    return "torch.compiler.disable" in remark.text
+
+
 def describe_skip(metrics: Any) -> Remark:
+    if "recompile limit" in (metrics.fail_reason or ""):
+        return Remark(
+            Place(),
+            "a function has been traced too often, and runs in Python on whole tensors "
+            "for further kinds of call; TORCH_LOGS=recompiles says what keeps changing",
+        )
     file, line = metrics.fail_user_frame_filename, metrics.fail_user_frame_lineno
     return Remark(
         Place("", f"{file}:{line}" if file else ""),
@@ -60,13 +83,16 @@ class BreakLog:
         self.last_break = next(reversed(graph_break_reasons), None)
         self.last_frame = next(reversed(get_compilation_metrics()), None)
 
-    def take_breaks(self) -> list[Remark]:
-        if news := list_after(graph_break_reasons, self.last_break):
-            self.last_break = news[-1]
-        return [describe_break(it) for it in news]
+    def take(self) -> tuple[list[Remark], list[Remark]]:
+        """Returns all breaks, and those that may hide an attention from us.
 
-    def take_skips(self) -> list[Remark]:
-        """Such as of a function whose graph would break within a loop."""
-        if news := list_after(get_compilation_metrics(), self.last_frame):
-            self.last_frame = news[-1]
-        return [describe_skip(it) for it in news if it.fail_type]
+        Dynamo gives up on a whole function if its graph would break within a loop.
+        """
+        if reasons := list_after(graph_break_reasons, self.last_break):
+            self.last_break = reasons[-1]
+        if frames := list_after(get_compilation_metrics(), self.last_frame):
+            self.last_frame = frames[-1]
+        skips = [it for it in frames if it.fail_type]
+        breaks = [*map(describe_skip, skips), *map(describe_break, reasons)]
+        hiding = [describe_skip(it) for it in skips if attends_itself(it)]
+        return breaks, [*hiding, *filter(is_disabled, breaks)]

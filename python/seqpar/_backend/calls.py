@@ -33,7 +33,7 @@ class Call:
         """The number of its first meeting on the board."""
         self.is_alone = False
         """Whether another rank has run all of this call in PyTorch."""
-        self.had_other_programs = False
+        self.needs_new_traces = False
         self.collectives = Counter(dict.fromkeys(COLLECTIVES, 0))
         self.attention_graphs = 0
         self.first_breaks: list[Remark] = []
@@ -57,29 +57,35 @@ class Call:
             if has_own_memory(it) and not it.is_meta
         }
 
+    def remark_once_a_line(self, breaks: list[Remark]) -> None:
+        """Dynamo may report one break for each function around it."""
+        for it in breaks:
+            if all(it.place.line != line for line, _ in self.remarks.by_subject):
+                self.remarks.add(it)
+
+    def read_log(self) -> list[Remark]:
+        breaks, hiding = self.log.take()
+        self.causes.add(*breaks)
+        self.remark_once_a_line(hiding)
+        return breaks
+
     def begin_attention(self, own_break: list[Remark]) -> None:
         """For a graph that has an attention, and may end in a break."""
-        breaks = self.log.take_breaks()
-        self.causes.add(*breaks, *own_break)
-        self.remarks.add(*self.log.take_skips())
+        self.causes.add(*own_break)
+        before = [it for it in self.read_log() if it not in own_break]
         if self.attention_graphs:
-            between = [it for it in breaks if it not in own_break]
             # A break before a loop of blocks may have left that loop to Python.
-            breaks = [*self.last_break, *between] or self.first_breaks
-            explained = {line for line, _ in self.remarks.by_subject}
-            self.remarks.add(*(it for it in breaks if it.place.line not in explained))
+            self.remark_once_a_line([*self.last_break, *before] or self.first_breaks)
         else:
-            self.first_breaks = [it for it in breaks if it not in own_break]
+            self.first_breaks = before
         self.attention_graphs += 1
         self.last_break = own_break
-
-    def end(self) -> None:
-        self.causes.add(*self.log.take_breaks())
-        self.remarks.add(*self.log.take_skips())
 
     def require_no_causes(self) -> None:
         causes = Remarks()
         causes.add(*self.remarks.by_subject.values(), *self.causes.by_subject.values())
         if texts := causes.list_texts():
+            # Dynamo reports a break only when it traces.
+            self.needs_new_traces = True
             heading = "with strict=True, all of the model must be compiled and sharded:"
             raise UnsupportedError("\n".join([heading, *texts]))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import partial
+from inspect import getclosurevars, isfunction
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
@@ -44,12 +45,15 @@ def find_session(options: Options) -> Session:
 
 
 def find_session_of(model: object) -> Session | None:
-    """Of a module that torch.compile has returned for this back end."""
-    context = getattr(model, "dynamo_ctx", None)
-    wrapper = innermost_backend(context.callback) if context else None
+    """Of a module or a function that has been compiled for this back end."""
+    function = getattr(model, "_compiled_call_impl", None) or model
+    closure = getclosurevars(function).nonlocals if isfunction(function) else {}
+    context = getattr(model, "dynamo_ctx", closure.get("self"))
+    callback: Any = getattr(context, "callback", None)
+    wrapper: Any = innermost_backend(callback)
     if getattr(wrapper, "compiler_fn", None) is not compile_graph:
         return None
-    return find_session(read_options(wrapper.kwargs.get("options", {})))  # type: ignore[union-attr]
+    return find_session(read_options(wrapper.kwargs.get("options", {})))
 
 
 def guess_device(values: Sequence[Any]) -> Device:
@@ -65,7 +69,7 @@ def call_graph(
         return {it.name: a for it, a in pairs if it.is_tensor and not it.is_of_module}
 
     def run() -> Any:
-        if graph.needs_gradients and graph.attends:
+        if graph.needs_gradients and graph.attends and torch.is_grad_enabled():
             raise Error(NO_GRADIENTS)
         call.remarks.add(*breaks)
         results = graph.run(session, call, values)
@@ -102,4 +106,7 @@ def compile_graph(
         return module.forward
     # Whether another attention follows a break is not known here.
     breaks = [*graph.own_break, *list_enclosing_skips()] if graph.attends else []
+    if graph.attends and chosen.sequence and not graph.sequence:
+        text = f"the sequence {dict(chosen.sequence)} fits no input of this graph"
+        breaks.append(Remark(graph.place, f"{text}, so the longest rows are sharded"))
     return partial(call_graph, session, graph, breaks)

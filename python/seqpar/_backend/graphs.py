@@ -17,7 +17,7 @@ from seqpar._backend.recipe import Recipe
 from seqpar._backend.recipe_cache import find_recipe
 from seqpar._backend.remarks import Place, Remark
 from seqpar._backend.session import Session
-from seqpar._backend.tracing import get_storage, may_attend
+from seqpar._backend.tracing import may_attend
 from seqpar._device import find_device
 from seqpar._errors import Error, UnsupportedError, describe_error
 from seqpar._progress import PROGRESS
@@ -65,25 +65,28 @@ class Runner:
             return recipe.module.forward(run_part, evaluate, *values)
 
 
-def find_extent(tensor: torch.Tensor) -> range:
+def find_extent(tensor: torch.Tensor) -> tuple[int, int]:
+    start = tensor.data_ptr()
+    if tensor.is_contiguous():
+        return start, start + tensor.nbytes
     steps = zip(tensor.shape, tensor.stride(), strict=True)
     last = sum((size - 1) * stride for size, stride in steps)
-    start = tensor.data_ptr()
-    return range(start, start + (last + 1) * tensor.itemsize * bool(tensor.numel()))
+    return start, start + (last + 1) * tensor.itemsize
 
 
 def changes_two_at_once(changed: list[int], values: Sequence[Any]) -> bool:
     """The trace took all inputs to be apart, and Dynamo does not guard that."""
-    storages = [get_storage(it) for it in values]
-    for i in changed:
-        if storages.count(storages[i]) == 1:
-            continue
-        own = find_extent(values[i])
-        for j, it in enumerate(values):
-            if j != i and storages[j] == storages[i]:
-                other = find_extent(it)
-                if max(own.start, other.start) < min(own.stop, other.stop):
-                    return True
+    extents = sorted(
+        (*find_extent(it), i in changed)
+        for i, it in enumerate(values)
+        if torch.is_tensor(it) and it.numel()
+    )
+    end_of_all = end_of_changed = 0
+    for start, end, is_changed in extents:
+        if start < (end_of_all if is_changed else end_of_changed):
+            return True
+        end_of_all = max(end_of_all, end)
+        end_of_changed = max(end_of_changed, end * is_changed)
     return False
 
 
@@ -184,7 +187,8 @@ class CompiledGraph:
                     call.is_alone = True
                     call.remarks.add(self.give_up("another rank ran no attention"))
                     return self.source(*values)
-        call.had_other_programs = True
+        # Earlier calls may have taught the ranks to cut the model differently.
+        call.needs_new_traces = True
         raise Error(
             "the ranks called different programs: their models differ in an attribute "
             "or a layer, or have taken different branches"

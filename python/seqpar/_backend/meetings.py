@@ -182,7 +182,7 @@ class PartMeeting(Meeting):
 
 def finish_call(session: Session, call: Call) -> None:
     """Ranks that have taken another branch may be waiting for this one."""
-    call.end()
+    call.read_log()
     if session.options.strict:
         call.require_no_causes()
     if not call.meetings and session.user.ranks.size > 1:

@@ -93,12 +93,7 @@ class TracedModel:
                 check_sequence(session.options.sequence, call.list_tensors())
             if session.user.ranks.size > 1:
                 assert call.description
-            try:
-                results = self.run_traced(function, args, kwargs)
-            finally:
-                # Earlier calls may have taught the ranks to cut the model differently.
-                if call.had_other_programs:
-                    self.tracer.start_afresh()
+            results = self.run_traced(function, args, kwargs)
             if not call.attention_graphs and not session.programs:
                 call.remarks.add(NO_ATTENTION)
             finish_call(session, call)
@@ -114,4 +109,10 @@ class TracedModel:
                 partial(self.name_arguments, args, kwargs),
                 self.guess_device,
             )
-            return session.run_call(call, run)
+            if session.user.ranks.size == 1:
+                session.user.forget_failure()
+            try:
+                return session.run_call(call, run)
+            finally:
+                if call.needs_new_traces:
+                    self.tracer.start_afresh()

@@ -12,9 +12,13 @@ from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 from torch.utils._pytree import tree_leaves
 from torch.utils._sympy.printers import PythonPrinter
 
-from seqpar._backend.nodes import NUMBERS, aten, formula, get_value
+from seqpar._backend.nodes import NUMBERS, aten, formula, get_value, is_number
 from seqpar._errors import UnsupportedError
 from seqpar._importer.sizes import SizeEmitter, get_size
+
+SMALL = 1 << 31
+# As long as all operands but one are constant.
+LINEAR = ("Mul", "FloorDiv", "CleanDiv", "Mod", "PythonMod")
 
 
 def list_formulas(node: Node) -> list[Any]:
@@ -37,15 +41,6 @@ def is_computable(size: Any) -> bool:
     return True
 
 
-def list_unknowns(number: Any) -> list[Any]:
-    """What compiled code must be told: Python computes floats, and odd sizes."""
-    if isinstance(number, sympy.logic.boolalg.Boolean) and not number.is_Symbol:
-        raise UnsupportedError("a truth value that follows from sizes")
-    if number.is_integer and is_computable(number):
-        return sorted(number.free_symbols, key=str)
-    return [number]
-
-
 def list_readings(node: Node) -> Iterator[tuple[Any, tuple[Any, ...]]]:
     """Each number that `node` gives, with the op and the arguments that read it."""
     value = get_value(node)
@@ -66,6 +61,31 @@ class Symbols:
                 symbol = get_size(number)
                 if node.target is not formula and isinstance(symbol, sympy.Symbol):
                     self.readings.setdefault(symbol, (node, reading))
+
+        tensors = [it for it in graph.nodes if not is_number(it)]
+        sizes = {size for it in tensors for size in list_formulas(it)}
+        self.of_sizes = {it for size in sizes for it in sympy.preorder_traversal(size)}
+
+    def list_unknowns(self, number: Any) -> list[Any]:
+        """What compiled code must be told in order to compute `number`.
+
+        It computes what cannot overflow, so that it sees how lengths are related: sizes
+        of tensors, and sums of small multiples. Python computes all else.
+        """
+        if isinstance(number, sympy.logic.boolalg.Boolean) and not number.is_Symbol:
+            raise UnsupportedError("a truth value that follows from sizes")
+        if not number.free_symbols:
+            return []
+        is_small = all(abs(it) < SMALL for it in number.atoms(sympy.Number))
+        if not (number.is_integer and is_small):
+            return [number]
+        if number in self.of_sizes and is_computable(number):
+            return sorted(number.free_symbols, key=str)
+        variables = sum(not it.is_Integer for it in number.args)
+        kind = type(number).__name__
+        if kind in ("Add", "Min", "Max") or (kind in LINEAR and variables == 1):
+            return [it for part in number.args for it in self.list_unknowns(part)]
+        return [number]
 
     def find_sources(self, number: Any) -> list[Node]:
         symbols = sorted(getattr(number, "free_symbols", ()), key=str)

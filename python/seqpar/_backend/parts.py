@@ -9,7 +9,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv, optimization_hint
 
 from seqpar._backend.inputs import Input
 from seqpar._backend.nodes import get_value
-from seqpar._backend.numbers import list_formulas, list_unknowns
+from seqpar._backend.numbers import Symbols, list_formulas
 from seqpar._backend.remarks import Place, name_op
 from seqpar._importer.blocks import Loop, find_loops
 from seqpar._importer.graph import Graph
@@ -62,6 +62,7 @@ class PartWriter:
         module: GraphModule,
         inputs: dict[Node, Input],
         environment: ShapeEnv,
+        symbols: Symbols,
         nodes: list[Node],
         results: list[Node],
     ) -> None:
@@ -78,7 +79,7 @@ class PartWriter:
         for node in operands:
             if node not in own and torch.is_tensor(get_value(node)):
                 self.add_tensor(node)
-        self.add_scalars([*operands, *nodes])
+        self.add_scalars([*operands, *nodes], symbols)
 
     def add_tensor(self, node: Node) -> None:
         graph = self.graph
@@ -89,9 +90,11 @@ class PartWriter:
         else:
             graph.arguments[f"tensor{len(graph.arguments)}"] = node
 
-    def add_scalars(self, nodes: list[Node]) -> None:
+    def add_scalars(self, nodes: list[Node], symbols: Symbols) -> None:
         formulas = dict.fromkeys(a for it in nodes for a in list_formulas(it))
-        unknowns = dict.fromkeys(a for it in formulas for a in list_unknowns(it))
+        unknowns = dict.fromkeys(
+            a for it in formulas for a in symbols.list_unknowns(it)
+        )
         sizes = {a for it in self.graph.arguments.values() for a in list_formulas(it)}
         self.graph.scalars = [
             it for it in unknowns if not (it.is_Symbol and it in sizes)

@@ -23,7 +23,7 @@ from seqpar._backend.parts import Part, PartWriter
 from seqpar._backend.remarks import Place, Remark, name_op
 from seqpar._backend.softmax import fuse_attentions
 from seqpar._backend.stages import Planner, is_compiled, is_part_of_result
-from seqpar._backend.tracing import Trace, get_storage, trace_graph
+from seqpar._backend.tracing import Trace, View, get_storage, may_attend, trace_graph
 from seqpar._errors import UnsupportedError
 from seqpar._importer.graph import find_environment
 from seqpar._importer.sequence import is_attention
@@ -85,6 +85,7 @@ def pin_views(trace: Trace) -> set[Node]:
             node.args = map_arg(node.args, pin)
     output = graph.output_node()
     results: list[Any] = list(output.args[0])  # type: ignore[arg-type]
+    results = [None if i in trace.returned else it for i, it in enumerate(results)]
     bases = [find_base(it) if isinstance(it, Node) else None for it in results]
     fresh = set()
     for i, (node, base) in enumerate(zip(results, bases, strict=True)):
@@ -98,6 +99,17 @@ def pin_views(trace: Trace) -> set[Node]:
             results[i] = clone
     output.args = (results,)
     return {*copies.values(), *fresh}
+
+
+def hides_attention(node: Node) -> bool:
+    """As flex_attention does, or a branch of torch.cond."""
+    if not isinstance(node.target, torch._ops.HigherOrderOperator):
+        return False
+    attributes = [it.target for it in node.all_input_nodes if it.op == "get_attr"]
+    bodies = [getattr(node.graph.owning_module, str(it)) for it in attributes]
+    return "attention" in name_op(node) or any(
+        isinstance(it, GraphModule) and may_attend(it) for it in bodies
+    )
 
 
 class RecipeWriter:
@@ -171,6 +183,7 @@ class RecipeWriter:
             self.trace.module,
             self.inputs,
             self.environment,
+            self.symbols,
             self.list_unstaged(members),
             results,
         )
@@ -192,6 +205,18 @@ class RecipeWriter:
                 tensor = call(aten.view_as_complex.default, (tensor,))
             self.copies[node] = tensor
 
+    def add_view(self, base: Node, view: View) -> Node:
+        def compute(number: Any) -> Any:
+            number = get_size(number)
+            return number if isinstance(number, int) else self.compute(number)
+
+        if not view.layout:
+            return base
+        call = self.outer.call_function
+        sizes, strides, (shift,) = ([compute(a) for a in it] for it in view.layout)
+        offset = call(operator.add, (call(aten.storage_offset.default, (base,)), shift))
+        return call(aten.as_strided.default, (base, sizes, strides, offset))
+
     def add_results(self) -> None:
         output = self.trace.module.graph.output_node()
         results: Any = list(map_arg(output.args[0], self.copy))  # type: ignore[arg-type]
@@ -199,8 +224,8 @@ class RecipeWriter:
         inputs = [self.copies[it] for it in self.placeholders]
         for i, contents in zip(self.trace.changed, results[count:], strict=True):
             self.outer.call_function(aten.copy_.default, (inputs[i], contents))
-        for i, changed in self.trace.returned.items():
-            results[i] = inputs[changed]
+        for i, view in self.trace.returned.items():
+            results[i] = self.add_view(inputs[view.base], view)
         self.outer.output(tuple(results[:count]))
 
     def explain_obstacles(self) -> None:
@@ -211,7 +236,7 @@ class RecipeWriter:
         for node, detail in self.stages.obstacles.items():
             # Those are checks of sizes, and floats that Dynamo passes as tensors.
             is_known = is_number(node) and not node.meta.get("unbacked_bindings")
-            if get_value(node) is None or is_known:
+            if get_value(node) is None or is_known or hides_attention(node):
                 continue
             op = name_op(node) + (f", with {detail}," if detail else "")
             text, place = f"seqpar lacks {op} and leaves it to PyTorch", Place.of(node)
@@ -259,8 +284,15 @@ def write_recipe(
         Remark(
             Place.of(it),
             "this attention is not fused, and holds all of its scores; it can be if "
-            "it is not in f64, and only scales, masks and adds to them",
+            "it is not in f64, only scales, masks and adds to them, and does not "
+            "return its weights, as with need_weights=False",
         )
         for it in spelt_out
+    ]
+    recipe.remarks += [
+        Remark(
+            Place.of(it), f"attention in {name_op(it)} runs in PyTorch, on every rank"
+        )
+        for it in filter(hides_attention, trace.module.graph.nodes)
     ]
     return recipe

@@ -28,8 +28,11 @@ def digest_sources() -> str:
 
 
 def is_known(node: Node) -> bool:
+    if node.op == "call_method":
+        method = getattr(torch.Tensor, str(node.target), None)
+        return getattr(method, "__module__", "torch").partition(".")[0] == "torch"
     if node.op != "call_function":
-        return node.op in ("placeholder", "call_method", "output")
+        return node.op in ("placeholder", "output")
     name = Node._pretty_print_target(node.target)
     is_foreign = name.startswith("torch.ops.") and not name.startswith(
         "torch.ops.aten."

@@ -1,5 +1,6 @@
 """Says where in a model something costs speed, and why."""
 
+import operator
 import re
 import traceback
 from dataclasses import dataclass
@@ -86,6 +87,9 @@ class Remarks:
 
 def name_op(node: Node) -> str:
     """Without its overload, and a part of a result by the op that gave it."""
-    if not hasattr(node.target, "overloadpacket") and node.all_input_nodes:
+    if node.target is operator.getitem:
         return name_op(node.all_input_nodes[0])
-    return str(getattr(node.target, "overloadpacket", node.target))
+    # Functionalization wraps an op of the user's that changes its operands.
+    is_wrapper = str(node.target).startswith("auto_functionalized")
+    op = node.args[0] if is_wrapper else node.target
+    return str(getattr(op, "overloadpacket", op))

@@ -10,11 +10,14 @@ from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
-from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+from torch.fx.experimental.symbolic_shapes import (
+    guard_scalar,
+    statically_known_true,
+    sym_eq,
+)
 
 from seqpar._backend.nodes import Inserter, aten, get_value
 from seqpar._importer.rewrites import fits_kernel
-from seqpar._importer.sizes import get_size
 
 PRODUCTS = (aten.matmul.default, aten.bmm.default)
 SOFTMAXES = (aten.softmax.int, aten._softmax.default)
@@ -47,15 +50,18 @@ def are_equal(first: Any, second: Any) -> bool:
     )
 
 
+def has_hint(number: Any) -> bool:
+    return isinstance(number, int | float) or number.node.has_hint()
+
+
 def read_number(operand: Any) -> float | None:
     """Of a constant, also where it has been made a tensor."""
     if not isinstance(operand, Node):
         return float(operand) if isinstance(operand, int | float) else None
     value = get_value(operand)
     if not torch.is_tensor(value):
-        size = get_size(value)
-        is_known = isinstance(size, int | float) or size.is_number
-        return float(size) if is_known else None
+        # The kernels take a constant scale, so a symbolic one gets a guard.
+        return float(guard_scalar(value)) if has_hint(value) else None
     number = None
     if operand.target is aten.scalar_tensor.default:
         number = read_number(operand.args[0])
@@ -87,13 +93,14 @@ def list_earlier(node: Node) -> list[Any]:
     if keeps_scores(node):
         return [args[0]]
     if node.target in (*FACTORS, *DIVISORS):
-        return [args[0]] if (read_number(args[1]) or 0) > 0 else []
+        pairs = [args, args[::-1]] if node.target in FACTORS else [args]
+        return [it for it, factor in pairs if (read_number(factor) or 0) > 0]
     if node.target in TERMS and not node.kwargs:
         return list(args if node.target is aten.add.Tensor else args[:1])
     if node.target is aten.masked_fill.Scalar:
         pairs = [(args[0], args[2])]
     else:
-        pairs = [args[1:], args[:0:-1]] if node.target in MASKS else []  # type: ignore[list-item]
+        pairs = [args[1:], args[:0:-1]] if node.target in MASKS else []
     return [it for it, filling in pairs if (read_number(filling) or 0) <= HIDING]
 
 
@@ -128,6 +135,8 @@ class Scores:
         self.add, self.shape, self.last = add, shape, first
         self.scale = 1.0
         self.bias: Node | None = None
+        self.hidden_keys: list[Node] = []
+        """Padding, whose scores the model overwrites even if they are NaN."""
         self.terms = 0
         self.is_exact = True
 
@@ -153,6 +162,9 @@ class Scores:
             self.is_exact, number = False, torch.finfo(torch.float32).min
             dtype = torch.promote_types(dtype, torch.float32)
         test = self.regroup(test, step)
+        if math.isfinite(number) and get_value(test).shape[-2:-1] in ((), (1,)):
+            hidden = test if is_hidden else self.add(aten.logical_not.default, test)
+            self.hidden_keys.append(hidden)
         filled, zero = (
             self.add(
                 aten.full.default, [], it, dtype=dtype, device=get_value(test).device
@@ -165,8 +177,10 @@ class Scores:
     def take(self, step: Node) -> None:
         dtype = get_value(step).dtype
         if step.target in (*FACTORS, *DIVISORS):
-            number = read_number(step.args[1])
+            number = read_number(step.args[step.args[0] is self.last])
             assert number
+            # A number that stands in for a mask's may then hide more, or less.
+            self.terms += not self.is_exact
             factor = number if step.target in FACTORS else 1 / number
             self.scale *= factor
             self.bias = self.bias and self.add(aten.mul.Tensor, self.bias, factor)
@@ -202,8 +216,10 @@ def fuse(product: Node, steps: list[Node]) -> Node | None:
     if not scores.is_exact and scores.terms > 1:
         return None
 
+    dtype = torch.promote_types(get_value(first).dtype, result.dtype)
+
     def prepare(tensor: Any, like: Node) -> Node:
-        tensor = scores.regroup(add.convert(tensor, get_value(first).dtype), like)
+        tensor = scores.regroup(add.convert(tensor, dtype), like)
         whole = [*scores.shape, *add.get_shape(tensor)[-2:]]
         return widen(add(aten.expand.default, tensor, whole))
 
@@ -216,8 +232,12 @@ def fuse(product: Node, steps: list[Node]) -> Node | None:
         prepare(add(aten.transpose.int, first.args[1], -2, -1), first),
         prepare(product.args[1], product),
     ]
+    for hidden in scores.hidden_keys:
+        while get_value(hidden).ndim < 2:
+            hidden = add(aten.unsqueeze.default, hidden, 0)
+        hidden = widen(add(aten.transpose.int, hidden, -2, -1))
+        operands[1] = add(aten.masked_fill.Scalar, operands[1], hidden, 0)
     if scores.bias:
-        dtype = get_value(first).dtype
         is_kept = get_value(scores.bias).dtype == dtype
         bias = add.convert(scores.bias, dtype if is_kept else torch.float32)
         while get_value(bias).ndim < 2:

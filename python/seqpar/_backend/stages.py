@@ -19,7 +19,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.node import map_arg
 
 from seqpar._backend.nodes import formula, get_value, is_number
-from seqpar._backend.numbers import Symbols, list_formulas, list_unknowns
+from seqpar._backend.numbers import Symbols, list_formulas
 from seqpar._errors import UnsupportedError
 from seqpar._importer.blocks import describe
 from seqpar._importer.builder import Builder, Spec, Tensor
@@ -38,7 +38,7 @@ def is_part_of_result(node: Node) -> bool:
     return node.target is operator.getitem
 
 
-def find_obstacle(node: Node, environment: ShapeEnv) -> str | None:
+def find_obstacle(node: Node, environment: ShapeEnv, symbols: Symbols) -> str | None:
     """Tries to write the op, with stand-ins for its operands."""
 
     def make_stand_in(operand: Node) -> Any:
@@ -54,7 +54,9 @@ def find_obstacle(node: Node, environment: ShapeEnv) -> str | None:
     try:
         builder = Builder(environment)
         numbers = [a for it in (node, *node.all_input_nodes) for a in list_formulas(it)]
-        builder.start_sizes({it: "" for a in numbers for it in list_unknowns(a)})
+        builder.start_sizes(
+            {it: "" for a in numbers for it in symbols.list_unknowns(a)}
+        )
         if is_number(node) or get_value(node) is None:
             raise UnsupportedError
         emit(builder, node, make_stand_in)
@@ -130,7 +132,7 @@ class Planner:
         operands = map_arg((node.args, node.kwargs), lambda it: describe(get_value(it)))
         call = f"{node.target}{operands}{describe(get_value(node))}"
         if call not in self.verdicts:
-            self.verdicts[call] = find_obstacle(node, self.environment)
+            self.verdicts[call] = find_obstacle(node, self.environment, self.symbols)
         if (obstacle := self.verdicts[call]) is not None:
             self.in_pytorch.add(node)
             self.stages.obstacles[node] = obstacle

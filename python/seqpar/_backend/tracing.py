@@ -1,7 +1,7 @@
 """Turns one of Dynamo's graphs into ATen ops that change no tensor in place."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
@@ -22,9 +22,23 @@ from torch.fx.traceback import preserve_node_meta
 
 from seqpar._backend.inputs import Input
 from seqpar._backend.nodes import aten, find_fake_mode
-from seqpar._backend.remarks import name_within_model
+from seqpar._backend.remarks import Place, name_within_model
 from seqpar._errors import UnsupportedError
 from seqpar._importer.rewrites import get_rewrites
+
+
+@dataclass
+class Changes:
+    inputs: list[int]
+    views: dict[int, int]
+    """For some results, the changed input of which they are a view."""
+
+
+@dataclass
+class View:
+    base: int
+    layout: tuple[Sequence[Any], Sequence[Any], Sequence[Any]] | None
+    """The sizes, the strides and the shift of the offset, unless it is the base."""
 
 
 @dataclass
@@ -33,8 +47,8 @@ class Trace:
     """It returns the graph's results, and then the new contents of `changed`."""
     changed: list[int]
     """The inputs that the graph changes in place."""
-    returned: dict[int, int]
-    """The results that are one of those."""
+    returned: dict[int, View]
+    """The results that are views of those."""
     shared: set[int]
     """The results that share memory with an input, or with another result."""
 
@@ -56,7 +70,9 @@ def get_storage(value: Any) -> int | None:
 
 def drop_out(x: torch.Tensor, share: float, is_training: bool) -> torch.Tensor:
     """PyTorch's own rewrite copies `x`, where the op returns it."""
-    return aten.native_dropout(x, share, True)[0] if is_training and share else x
+    if not is_training or not share:
+        return x
+    return x * 0 if share == 1 else aten.native_dropout(x, share, True)[0]
 
 
 @cache
@@ -82,7 +98,7 @@ class Replay(Interpreter):
         return super().call_method(target, args, kwargs)
 
 
-def functionalize(run: Callable[..., Any], changed: list[int]) -> Callable[..., Any]:
+def functionalize(run: Callable[..., Any], changes: Changes) -> Callable[..., Any]:
     def wrap(value: Any) -> Any:
         is_tensor = torch.is_tensor(value)
         return FunctionalTensor.to_functional(value) if is_tensor else value
@@ -94,10 +110,16 @@ def functionalize(run: Callable[..., Any], changed: list[int]) -> Callable[..., 
     def run_functional(*values: Any) -> list[Any]:
         with FunctionalTensorMode():
             wrapped = [wrap(it) for it in values]
-            results = [unwrap(it) for it in run(*wrapped)]
+            outputs = run(*wrapped)
+            results = [unwrap(it) for it in outputs]
             latest = [unwrap(it) for it in wrapped]
-        changed.extend(i for i, it in enumerate(latest) if it is not values[i])
-        return results + [latest[it] for it in changed]
+        changes.inputs = [i for i, it in enumerate(latest) if it is not values[i]]
+        # Unlike those of the examples, these inputs share no memory.
+        bases = {get_storage(wrapped[it]): it for it in changes.inputs}
+        for i, storage in enumerate(map(get_storage, outputs)):
+            if storage in bases:
+                changes.views[i] = bases[storage]
+        return results + [latest[it] for it in changes.inputs]
 
     return run_functional
 
@@ -109,7 +131,7 @@ def get_settings() -> list[Any]:
         torch.is_inference_mode_enabled(),
         torch.get_default_dtype(),
         *(
-            torch.is_autocast_enabled(it) and torch.get_autocast_dtype(it)
+            (torch.is_autocast_enabled(it), torch.get_autocast_dtype(it))
             for it in ("cpu", "cuda")
         ),
     ]
@@ -159,7 +181,17 @@ def has_same_elements(a: torch.Tensor, b: torch.Tensor) -> bool:
     return a.dtype == b.dtype and statically_known_true(sym_eq(*layouts))
 
 
-def find_sharing(source: GraphModule, trace: Trace) -> None:
+def describe_view(result: Any, inputs: list[Any], base: int) -> View:
+    whole = inputs[base]
+    if has_same_elements(result, whole):
+        return View(base, None)
+    if (result.dtype, result.is_conj()) != (whole.dtype, whole.is_conj()):
+        raise UnsupportedError("it changes a tensor, and returns it in another dtype")
+    shift = result.storage_offset() - whole.storage_offset()
+    return View(base, (result.shape, result.stride(), [shift]))
+
+
+def describe_trace(source: GraphModule, module: GraphModule, changes: Changes) -> Trace:
     """Dynamo's fake tensors share memory where the real ones will."""
 
     def get_value(node: Any) -> Any:
@@ -168,21 +200,34 @@ def find_sharing(source: GraphModule, trace: Trace) -> None:
     inputs = [get_value(it) for it in source.graph.find_nodes(op="placeholder")]
     results = [get_value(it) for it in source.graph.output_node().args[0]]  # type: ignore[union-attr]
     storages = [get_storage(it) for it in [*results, *inputs]]
-    for i, result in enumerate(results):
-        if storages[i] is None or storages.count(storages[i]) == 1:
-            continue
-        trace.shared.add(i)
-        for changed in trace.changed:
-            if get_storage(inputs[changed]) != storages[i]:
-                continue
-            if not has_same_elements(result, inputs[changed]):
-                raise UnsupportedError("it returns a view of a tensor that it changes")
-            trace.returned[i] = changed
+    return Trace(
+        module,
+        changes.inputs,
+        {i: describe_view(results[i], inputs, it) for i, it in changes.views.items()},
+        {
+            i
+            for i, it in enumerate(storages[: len(results)])
+            if it and storages.count(it) > 1
+        },
+    )
+
+
+def require_same_memory(source: GraphModule) -> None:
+    """Dynamo has set_ for an assignment to a tensor's `data`."""
+    for node in source.graph.nodes:
+        if getattr(node.target, "__name__", node.target) in (
+            "set_",
+            "set_.source_Tensor",
+        ):
+            raise UnsupportedError(
+                f"a tensor gets other memory at {Place.of(node).line}"
+            )
 
 
 def trace_graph(source: GraphModule, inputs: list[Input]) -> Trace:
     """Adds guards for what the trace assumes of the sizes."""
     require_plain(inputs)
+    require_same_memory(source)
     values = [it.value for it in inputs]
     origins = [i if it.twin is None else it.twin for i, it in enumerate(inputs)]
 
@@ -190,12 +235,12 @@ def trace_graph(source: GraphModule, inputs: list[Input]) -> Trace:
         return Replay(source).run(*(given[it] for it in origins))
 
     examples = [it.meta.get("example_value") for it in source.graph.nodes]
-    module, changed = None, list[int]()
+    module, changes = None, Changes([], {})
     # Most graphs change nothing, and are traced faster without functionalization.
     if not any(torch.is_tensor(it) and it._version for it in examples):
         module = record(run, values)
     if module is None or any(map(changes_tensors, module.graph.nodes)):
-        module = record(functionalize(run, changed), values)
+        module = record(functionalize(run, changes), values)
 
     for node in module.graph.nodes:
         stack = node.meta.get("nn_module_stack") or {}
@@ -203,6 +248,4 @@ def trace_graph(source: GraphModule, inputs: list[Input]) -> Trace:
             key: (f"model.{name_within_model(path)}".rstrip("."), kind)
             for key, (path, kind) in stack.items()
         }
-    trace = Trace(module, changed, {}, set())
-    find_sharing(source, trace)
-    return trace
+    return describe_trace(source, module, changes)

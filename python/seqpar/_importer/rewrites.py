@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._decomp import get_decompositions
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.experimental.symbolic_shapes import guard_or_false, statically_known_true
 
 from seqpar._importer.layers import contract_as_product, encode
 from seqpar._importer.scalars import widen
@@ -49,9 +49,7 @@ def fits_kernel(
         return False
     # PyTorch broadcasts one head of any operand.
     of_key, of_value = ((1, *it.shape)[-3] for it in (key, value))
-    if not (
-        is_one(of_key) or is_one(of_value) or statically_known_true(of_key == of_value)
-    ):
+    if not (is_one(of_key) or is_one(of_value) or guard_or_false(of_key == of_value)):
         return False
     is_of_keys = attn_mask is None or (
         attn_mask.dtype == torch.bool and all(map(is_one, attn_mask.shape[-3:-1]))
