@@ -55,6 +55,9 @@ STATEMENTS = [
     "h = h * 0.5 if h.sum() > 0 else h + 1",
     "h = h + torch.rand_like(h)",
     "h = h * scale",
+    "self.step = (self.step * 6364136223846793005 + 1) % 97; h = h + self.step % 3",
+    "self.total.data = self.total + h[0, 1]",
+    "x.mul_(2); extra += [y[:], x[:, 1:]]",
 ]
 
 

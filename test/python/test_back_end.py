@@ -88,6 +88,10 @@ def test_break_gets_a_remark_only_between_attentions():
     with pytest.raises(seqpar.UnsupportedError) as raised:
         run(Formula(forward), strict=True)
     assert str(raised.value).count("the graph breaks") == 3
+    compiled = seqpar.compile(Formula(forward), strict=True)
+    for _ in range(2):
+        with pytest.raises(seqpar.UnsupportedError, match="the graph breaks"):
+            compiled(X)
     assert "a graph without attention" in str(raised.value)
 
 
@@ -101,6 +105,21 @@ def test_function_that_is_left_to_python_gets_a_remark():
     assert remark.startswith(f"{find_line(forward, '< 9')}: a function runs in Python")
 
 
+def test_attention_that_is_hidden_from_us_gets_a_remark():
+    def attend(x):
+        return F.scaled_dot_product_attention(x, x, x)
+
+    hidden = torch.compiler.disable(attend)
+
+    def forward(self, x):
+        x = torch.cond(x.sum() > 0, attend, attend, [self.block(x)])
+        return hidden(x)
+
+    assert {it.partition(": ")[0] for it in run(Formula(forward))["remarks"]} == {
+        find_line(forward, it) for it in ("cond", "return")
+    }
+
+
 def split(x):
     return x.unflatten(-1, (2, 4)).transpose(1, 2)
 
@@ -112,8 +131,9 @@ def with_einsum(self, x, _):
 
 
 def with_padding(self, x, padding):
-    q = split(x)
-    scores = (q @ q.mT / math.sqrt(4)).masked_fill(padding[:, None, None], -1e9)
+    q, hidden = split(x), padding[:, None, None]
+    k = q.masked_fill(hidden.mT, math.nan)
+    scores = (q @ k.mT * q.shape[-1] ** -0.5).masked_fill(hidden, -1e9)
     return F.dropout(scores.softmax(-1), 0.1, training=False) @ q
 
 
@@ -169,10 +189,28 @@ def test_results_have_the_strides_and_the_memory_of_pytorchs():
         return y, y.clone(), y * 1, y.mT + 1, y[:, 1:], x.mT, y.as_strided([2], [3], 1)
 
     model = Formula(forward)
-    ours, theirs = seqpar.compile(model, strict=False)(X), model(X)
+    ours, theirs = seqpar.compile(model)(X), model(X)
     assert_close(ours, theirs, check_stride=True)
     describe = stateful_modules.describe_sharing
     assert describe([X, ours]) == describe([X, theirs])
+
+
+def test_changes_in_place_and_large_integers():
+    def forward(self, x, y, seed):
+        x.add_(self.block(x) * (seed**4 % 7))
+        return x[:, 1:], y[:]
+
+    model = Formula(forward)
+    compiled, describe = seqpar.compile(model), stateful_modules.describe_sharing
+    for is_shared in (True, False):
+        outcomes = []
+        for call in (compiled, model):
+            x = X.clone()
+            y = x.view_as(x) if is_shared else X
+            outcomes.append([x, y, call(x, y, 1_000_003)])
+        assert_close(*outcomes, atol=1e-4, rtol=0)
+        assert describe(outcomes[0]) == describe(outcomes[1])
+        assert compiled.collectives["all_gather"] == (not is_shared)
 
 
 def test_sizes_and_numbers_that_depend_on_data():
@@ -243,7 +281,9 @@ def test_torch_compile_takes_functions_and_names_what_it_does_not_take():
         torch._dynamo.reset()
         return torch.compile(attend, backend="seqpar", **keywords)(x, 3)
 
-    assert_close(call(options={"strict": True}), attend(X, 3))
+    compiled = torch.compile(attend, backend="seqpar", options={"strict": True})
+    assert_close(compiled(X, 3), attend(X, 3))
+    assert seqpar.stats(compiled)["compilations"] == 1
     for keywords, message in [
         ({"options": {"rings": 2}}, "no option 'rings'; it has ring, "),
         ({"options": {"ring": 2}}, "must be the number of ranks"),

@@ -83,6 +83,16 @@ def test_recipe_from_disk_keeps_the_guards_of_its_trace(work, monkeypatch):
     assert work.count("write_recipe") == 2
 
 
+def test_dtype_that_autocast_would_take_tells_recipes_apart():
+    def forward(self, x):
+        with torch.autocast("cpu"):
+            return self.block(x) @ x.mT
+
+    for dtype in (torch.float16, torch.bfloat16):
+        torch.set_autocast_dtype("cpu", dtype)
+        assert seqpar.compile(Formula(forward))(torch.randn(2, 5, 8)).dtype == dtype
+
+
 def test_full_disk_costs_a_warning_and_leaves_nothing(folder, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

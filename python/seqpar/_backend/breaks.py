@@ -19,7 +19,8 @@ def summarize(reason: str) -> str:
     if title.startswith("generic_jump"):
         title = "Data-dependent branching"
     # This one is reported twice, and only once with an explanation.
-    return found[1] if found and title != "Data-dependent branching" else title
+    is_enough = not found or title == "Data-dependent branching"
+    return title if is_enough else f"{title}: {found and found[1]}"
 
 
 def describe_break(reason: Any) -> Remark:

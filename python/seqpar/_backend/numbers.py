@@ -70,7 +70,7 @@ class Symbols:
         """What compiled code must be told in order to compute `number`.
 
         It computes what cannot overflow, so that it sees how lengths are related: sizes
-        of tensors, and sums of small multiples. Python computes all else.
+        of tensors, and small multiples and sums of those. Python computes all else.
         """
         if isinstance(number, sympy.logic.boolalg.Boolean) and not number.is_Symbol:
             raise UnsupportedError("a truth value that follows from sizes")
@@ -84,7 +84,9 @@ class Symbols:
         variables = sum(not it.is_Integer for it in number.args)
         kind = type(number).__name__
         if kind in ("Add", "Min", "Max") or (kind in LINEAR and variables == 1):
-            return [it for part in number.args for it in self.list_unknowns(part)]
+            unknowns = [it for part in number.args for it in self.list_unknowns(part)]
+            if self.of_sizes.issuperset(unknowns):
+                return unknowns
         return [number]
 
     def find_sources(self, number: Any) -> list[Node]:
