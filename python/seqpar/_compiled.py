@@ -106,7 +106,7 @@ def compile(
     `attention` is the engine on a GPU: "auto", "seqpar", "cudnn" or "hopper".
 
     With `check_inputs`, ranks whose arguments or weights differ get an error. With
-    `strict`, so does a call of which anything runs in PyTorch, or is not sharded.
+    `strict`, so does a call of which anything runs in PyTorch.
     """
     if not isinstance(model, torch.nn.Module):
         raise Error(

@@ -189,7 +189,10 @@ class User:
 
     def require_usable(self) -> None:
         if reason := self.get_failure():
-            raise Error(f"an earlier call failed beyond recovery: {reason}")
+            raise Error(
+                f"an earlier call failed beyond recovery: {reason}\n"
+                "Compile or parallelize the model again, or make a new mesh"
+            )
 
     def take_step(
         self,

@@ -32,13 +32,32 @@ def check_recompiling():
             torch._dynamo.reset()
         for rows in (9, 11):
             compare(compiled, model, torch.randn(2, rows, 8))
+        remarks = seqpar.stats(compiled)["remarks"]
+        assert all("they compile for each size" in it for it in remarks)
+        assert bool(remarks) != isinstance(compiled, seqpar.CompiledModule)
         x = torch.randn(2, 11, 8)
         compare(compiled, model, x.mT.contiguous().mT if rank else x)
-        assert seqpar.stats(compiled)["remarks"] == []
 
 
 def test_ranks_may_recompile_at_different_times():
     run_ranks(2, check_recompiling)
+
+
+def check_two_sequences():
+    model = Formula(lambda it, x, y: (it.block(x), it.block(it.block(y))))
+    # A second model finds the first one's recipes on disk.
+    for calls in [[(30, 5, 1), (5, 30, 2)], [(6, 40, 2)]]:
+        compiled = seqpar.compile(model)
+        for first, second, attentions in calls:
+            compare(compiled, model, *(torch.randn(2, it, 8) for it in (first, second)))
+            assert compiled.collectives["all_to_all"] == 2 * attentions
+    compiled = seqpar.compile(Formula(lambda it, x, y: (it.block(x), it.block(y))))
+    compiled(torch.randn(2, 9, 8), torch.randn(2, 12, 8))
+    assert compiled.collectives["all_to_all"] == 4
+
+
+def test_only_a_short_sequence_stays_whole():
+    run_ranks(2, check_two_sequences)
 
 
 def check_contents():

@@ -68,7 +68,10 @@ class Cache:
             if self.is_usable:
                 self.folder.mkdir(0o700, parents=True, exist_ok=True)
                 if not is_private(self.folder.stat()):
-                    raise OSError(0, "others may write to it, and it holds native code")
+                    raise OSError(
+                        0,
+                        "others may write to it (chmod go-w), and it holds native code",
+                    )
 
     @contextmanager
     def tolerating(self) -> Iterator[None]:

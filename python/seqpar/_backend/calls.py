@@ -25,7 +25,10 @@ class Call:
         name_arguments: Callable[[], dict[str, Any]],
         find_device: Callable[[], Device],
     ) -> None:
-        """A call on one rank seldom needs its arguments' names, or its device."""
+        """Without a `title`, the arguments are only those of a graph.
+
+        A call on one rank seldom needs its arguments' names, or its device.
+        """
         self.title, self.log = title, BreakLog()
         self.name_arguments, self.find_device = name_arguments, find_device
         self.meetings = 0
@@ -47,7 +50,7 @@ class Call:
 
     @cached_property
     def description(self) -> str:
-        return f"{self.title}\n{self.arguments.description}"
+        return self.title and f"{self.title}\n{self.arguments.description}"
 
     def list_tensors(self) -> dict[str, torch.Tensor]:
         return {
@@ -83,9 +86,10 @@ class Call:
 
     def require_no_causes(self) -> None:
         causes = Remarks()
-        causes.add(*self.remarks.by_subject.values(), *self.causes.by_subject.values())
+        causes.add(*(it for it in self.remarks.by_subject.values() if it.is_of_pytorch))
+        causes.add(*self.causes.by_subject.values())
         if texts := causes.list_texts():
             # Dynamo reports a break only when it traces.
             self.needs_new_traces = True
-            heading = "with strict=True, all of the model must be compiled and sharded:"
+            heading = "with strict=True, all of the model must be compiled:"
             raise UnsupportedError("\n".join([heading, *texts]))

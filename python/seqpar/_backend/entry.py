@@ -61,25 +61,43 @@ def guess_device(values: Sequence[Any]) -> Device:
     return find_device(next(gpus, CPU.place))
 
 
-def call_graph(
-    session: Session, graph: CompiledGraph, breaks: list[Remark], *values: Any
-) -> Any:
-    def name_arguments() -> dict[str, Any]:
-        pairs = zip(graph.inputs, values, strict=True)
-        return {it.name: a for it, a in pairs if it.is_tensor and not it.is_of_module}
+class Entry:
+    def __init__(self, graph: CompiledGraph, options: Options) -> None:
+        self.graph, self.options = graph, options
+        self.session: Session | None = None
+        self.remarks: list[Remark] = []
+        if not graph.attends:
+            return
+        # Whether another attention follows a break is not known here.
+        self.remarks = [*graph.own_break, *list_enclosing_skips()]
+        if options.sequence and not graph.sequence:
+            text = f"the sequence {dict(options.sequence)} fits no input of this graph"
+            self.remarks.append(Remark(graph.place, text, is_of_pytorch=False))
 
-    def run() -> Any:
-        if graph.needs_gradients and graph.attends and torch.is_grad_enabled():
-            raise Error(NO_GRADIENTS)
-        call.remarks.add(*breaks)
-        results = graph.run(session, call, values)
-        finish_call(session, call)
-        return results
+    def __call__(self, *values: Any) -> Any:
+        def name_arguments() -> dict[str, Any]:
+            pairs = zip(graph.inputs, values, strict=True)
+            return {
+                it.name: a for it, a in pairs if it.is_tensor and not it.is_of_module
+            }
 
-    # Its users have no way to compile it again after a failure.
-    session.user.forget_failure()
-    call = Call("", name_arguments, partial(guess_device, values))
-    return session.run_call(call, run)
+        def run() -> Any:
+            if graph.needs_gradients and graph.attends and torch.is_grad_enabled():
+                raise Error(NO_GRADIENTS)
+            call.remarks.add(*self.remarks)
+            results = graph.run(session, call, values)
+            finish_call(session, call)
+            return results
+
+        # A graph may outlive its process group.
+        session = self.session = find_session(self.options)
+        # Its users have no way to compile it again after a failure.
+        session.user.forget_failure()
+        graph, call = (
+            self.graph,
+            Call("", name_arguments, partial(guess_device, values)),
+        )
+        return session.run_call(call, run)
 
 
 def refuse(error: Error, *_: Any) -> NoReturn:
@@ -97,16 +115,10 @@ def compile_graph(
         if mode:
             raise Error(f"seqpar has no mode, so it cannot take '{mode}'")
         chosen = read_options(options or {})
-        session = find_session(chosen)
         graph = CompiledGraph(module, examples, chosen.sequence or {}, {})
     except Error as error:
         # Dynamo would wrap it in an exception of its own.
         return partial(refuse, error)
     if not graph.attends and not chosen.strict:
         return module.forward
-    # Whether another attention follows a break is not known here.
-    breaks = [*graph.own_break, *list_enclosing_skips()] if graph.attends else []
-    if graph.attends and chosen.sequence and not graph.sequence:
-        text = f"the sequence {dict(chosen.sequence)} fits no input of this graph"
-        breaks.append(Remark(graph.place, f"{text}, so the longest rows are sharded"))
-    return partial(call_graph, session, graph, breaks)
+    return partial(Entry(graph, chosen))

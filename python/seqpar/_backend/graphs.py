@@ -176,7 +176,10 @@ class CompiledGraph:
             raise Error(
                 f"the ranks called different programs: {runner.recipe.remarks[0]}"
             )
-        return runner.run(session, call, values)
+        results = runner.run(session, call, values)
+        text = "the ranks have traced this differently, so they compile for each size"
+        call.remarks.add(Remark(self.place, text, is_of_pytorch=False))
+        return results
 
     def run_together(self, session: Session, call: Call, values: Sequence[Any]) -> Any:
         for attempt in (self.runner.run, self.run_fixed):

@@ -55,8 +55,8 @@ class Meeting:
             raise Error(f"the ranks called different models: {self.user.label}")
 
     def compare_arguments(self, instance: _native.Instance) -> None:
-        if self.session.options.check_inputs:
-            compare_arguments(instance, self.call.list_tensors(), self.timeout)
+        checks = self.session.options.check_inputs
+        compare_arguments(instance, self.call.list_tensors(), checks, self.timeout)
 
     def judge(self, instance: _native.Instance, reports: list[Report]) -> Verdict:
         if any(it.turn != self.report.turn for it in reports):

@@ -2,10 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
-from torch.fx.experimental.symbolic_shapes import ShapeEnv, optimization_hint
+from torch.fx.experimental.symbolic_shapes import (
+    ShapeEnv,
+    guard_or_true,
+    optimization_hint,
+)
 
 from seqpar._backend.inputs import Input
 from seqpar._backend.nodes import get_value
@@ -23,6 +28,7 @@ from seqpar._importer.sequence import (
 from seqpar._importer.sizes import get_size, is_static
 
 LOCATION = re.compile(r'(?:loc\()?"?\bop(\d+)\b"?\)?')
+OF_MODULE = re.compile(r" at <stdin>:\d+:\d+|<stdin>:\d+:\d+: ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,7 @@ class Part:
             name, place = self.ops[int(found[1])]
             return f"{name} ({place})"
 
-        return LOCATION.sub(describe, message)
+        return LOCATION.sub(describe, OF_MODULE.sub("", message))
 
 
 def find_order(tensor: torch.Tensor) -> list[int]:
@@ -54,6 +60,19 @@ def find_order(tensor: torch.Tensor) -> list[int]:
     ]
     ordered = iter(sorted(moved, key=lambda it: -strides[it]))
     return [next(ordered) if it in moved else it for it in range(tensor.ndim)]
+
+
+def choose_attentions(nodes: list[Node], longest: Any) -> set[Node]:
+    """One with less than half the rows, as in a refiner of text, is left whole."""
+    lengths = {it: get_value(it).shape[-2] for it in nodes if is_attention(it)}
+    most = next(size for it, size in lengths.items() if get_rows(it) == longest)
+    chosen = set()
+    for node, size in lengths.items():
+        is_short = 2 * optimization_hint(size) < optimization_hint(most)
+        # The guard has Dynamo trace again once this one has become the longer.
+        if get_rows(node) != 1 and not (is_short and guard_or_true(size <= most)):
+            chosen.add(node)
+    return chosen
 
 
 class PartWriter:
@@ -119,9 +138,7 @@ class PartWriter:
         if marks:
             return marks
         rows = find_longest_rows(graph.nodes)
-        graph.over_sequence = {
-            it for it in graph.nodes if is_attention(it) and get_rows(it) == rows != 1
-        }
+        graph.over_sequence = choose_attentions(graph.nodes, rows)
         return {} if is_static(rows) else mark_dims(graph, rows)
 
     def name_tensor(self, node: Node) -> str:

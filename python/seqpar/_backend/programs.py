@@ -76,16 +76,17 @@ class Program:
         for chunk in re.split(r"(?m)^(?=.*\b(?:remark|warning): )", self.messages):
             if not (found := re.search(r"\b(?:remark|warning): (.*)", chunk)):
                 continue
-            text, place = LOCATION.sub("", found[1]).removeprefix(": "), Place()
+            text, place = re.sub(r"^loc\(.*\): ", "", found[1]), Place()
             if location := LOCATION.search(chunk):
                 name, place = part.ops[int(location[1])]
                 text = re.sub(r"'\w+\.\w+'", name, text, count=1)
                 text = text.replace("inside the loop", "between attentions")
+                text += "; keep them a dimension of their own" * ("reshapes" in text)
             elif "has no attention over its sequence" in text:
                 place = next(it for name, it in part.ops if "attention" in name)
                 text = (
                     "every rank computes all of this attention, "
                     "since its queries are not the sequence, or are one row"
                 )
-            remarks.append(Remark(place, text))
+            remarks.append(Remark(place, text, is_of_pytorch=False))
         return remarks

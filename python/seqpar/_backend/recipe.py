@@ -286,6 +286,7 @@ def write_recipe(
             "this attention is not fused, and holds all of its scores; it can be if "
             "it is not in f64, only scales, masks and adds to them, and does not "
             "return its weights, as with need_weights=False",
+            is_of_pytorch=not recipe.parts,
         )
         for it in spelt_out
     ]

@@ -1,7 +1,8 @@
 """Keeps recipes on disk, by the graph that Dynamo gave, so a restart need not trace."""
 
 import pickle
-from functools import cache
+from functools import cache, partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +50,36 @@ def describe(it: Input) -> Any:
     return it.name, it.is_weight, kind, str(layout)
 
 
+class Guards:
+    """Those on integers are no part of a key, since Dynamo's vary between processes."""
+
+    def __init__(self, environment: Any, inputs: list[Input]) -> None:
+        self.environment = environment
+        # Dynamo passes each symbol as an input of its own.
+        self.numbers = [it.value for it in inputs if isinstance(it.value, torch.SymInt)]
+        self.symbols = {it.node._expr for it in self.numbers}
+
+    def is_on_integers(self, guard: Any) -> bool:
+        return bool(guard.expr.free_symbols <= self.symbols)
+
+    def list_others(self) -> list[str]:
+        others = filterfalse(self.is_on_integers, self.environment.guards)
+        return sorted({str(it.expr) for it in others})
+
+    def print_condition(self) -> str:
+        own = list(filter(self.is_on_integers, self.environment.guards))
+        text = self.environment.produce_guards_expression(self.numbers, guards=own)
+        return text or "True"
+
+    def adopt(self, condition: str) -> bool:
+        """Adds guards for `condition`, if it holds."""
+        evaluate = partial(self.environment.evaluate_guards_expression, condition)
+        hints = [optimization_hint(it) for it in self.numbers]
+        return bool(evaluate(hints)) and guard_bool(evaluate(self.numbers))
+
+
 def make_graph_key(
-    source: GraphModule, inputs: list[Input], environment: Any, sequence: Any
+    source: GraphModule, inputs: list[Input], guards: list[str], sequence: Any
 ) -> str:
     nodes = source.graph.nodes
     storages: dict[int | None, int] = {}
@@ -71,8 +100,7 @@ def make_graph_key(
             [path for path, _ in it.meta.get("nn_module_stack", {}).values()]
             for it in nodes
         ],
-        [str(it.expr) for it in environment.guards],
-        sorted(map(str, environment.var_to_range.items())),
+        guards,
     )
 
 
@@ -84,29 +112,20 @@ def find_recipe(
     is_plain = all(type(it) is torch._subclasses.FakeTensor for it in tensors)
     if not is_plain or not all(map(is_known, source.graph.nodes)):
         return write_recipe(source, inputs, sequence)
-    mode = find_fake_mode(tensors)
-    environment, disk = mode.shape_env, Cache()
-    key = make_graph_key(source, inputs, environment, sequence)
-    # Dynamo passes each symbol as an input of its own.
-    numbers = [it.value for it in inputs if isinstance(it.value, torch.SymInt)]
+    mode, disk = find_fake_mode(tensors), Cache()
+    guards = Guards(mode.shape_env, inputs)
+    key = make_graph_key(source, inputs, others := guards.list_others(), sequence)
     if stored := disk.read(key):
-        guards, pickled = pickle.loads(stored)
-        hints = [optimization_hint(it) for it in numbers]
-        if not guards or environment.evaluate_guards_expression(guards, hints):
-            if guards:
-                guard_bool(environment.evaluate_guards_expression(guards, numbers))
+        condition, pickled = pickle.loads(stored)
+        if guards.adopt(condition):
             recipe: Recipe = GraphPickler.loads(pickled, mode)  # type: ignore[assignment]
             if recipe.module:
                 recipe.module = GraphModule(recipe.module, recipe.module.graph)
             return recipe
 
-    symbols = {it.node._expr for it in numbers}
-    known = len(environment.guards)
     recipe = write_recipe(source, inputs, sequence)
-    added = environment.guards[known:]
     is_nested = recipe.module and any(recipe.module.children())
-    if not is_nested and all(it.expr.free_symbols <= symbols for it in added):
-        guards = added and environment.produce_guards_expression(numbers, guards=added)
+    if not is_nested and guards.list_others() == others:
         pickled = GraphPickler.dumps(recipe, Options(ops_filter=None))
-        disk.write(key, pickle.dumps((guards, pickled)))
+        disk.write(key, pickle.dumps((guards.print_condition(), pickled)))
     return recipe

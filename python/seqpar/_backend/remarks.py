@@ -63,6 +63,8 @@ class Place:
 class Remark:
     place: Place
     text: str
+    is_of_pytorch: bool = True
+    """Whether it is about something that does not run in compiled code."""
 
     @property
     def subject(self) -> tuple[str, str]:

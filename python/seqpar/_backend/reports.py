@@ -106,7 +106,7 @@ class Report:
     turn: int
     """The meetings of this call before this one."""
     call: str
-    """The shapes and plain values of the call's arguments."""
+    """The shapes and plain values of the model's arguments, if they are known."""
     program: str = ""
     """Empty for a rank that has run all of the call in PyTorch."""
     operands: Shapes = field(default_factory=list)
@@ -133,12 +133,25 @@ def describe_operands(
     ]
 
 
+def describe_type(tensor: torch.Tensor) -> str:
+    return f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"
+
+
 def compare_arguments(
-    instance: _native.Instance, tensors: Mapping[str, torch.Tensor], timeout: float
+    instance: _native.Instance,
+    tensors: Mapping[str, torch.Tensor],
+    checks_contents: bool,
+    timeout: float,
 ) -> None:
-    """For ranks whose calls are known to have the same shapes."""
-    own = describe_contents([(f"'{name}'", it) for name, it in tensors.items()])
-    require_same_contents(gather(instance, own, timeout))
+    """Ranks whose graphs begin in different functions have few names in common."""
+    shapes = {name: describe_type(it) for name, it in tensors.items()}
+    of_ranks = gather(instance, shapes, timeout)
+    common = [name for name in of_ranks[0] if all(name in it for it in of_ranks)]
+    for name in common:
+        require_same([f"{name} is {it[name]}" for it in of_ranks])
+    if checks_contents:
+        own = describe_contents([(f"'{it}'", tensors[it]) for it in common])
+        require_same_contents(gather(instance, own, timeout))
 
 
 def find_difference(reports: Sequence[Report]) -> Error | None:
