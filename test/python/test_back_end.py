@@ -73,6 +73,13 @@ def test_compilers_remark_is_in_the_terms_of_the_model():
     ]
 
 
+def test_attention_that_stays_whole_gets_a_remark():
+    [remark] = run(Block(), lambda rows: [torch.randn(rows, 1, 8)])["remarks"]
+    assert remark.endswith("all of this attention, since its queries are one row")
+    [remark] = run(Block(), sequence={"x": 0})["remarks"]
+    assert remark.endswith("since its queries are not the sequence")
+
+
 def test_break_gets_a_remark_only_between_attentions():
     def forward(self, x):
         x = x.abs() if x.square().sum() > 0 else x

@@ -56,6 +56,12 @@ def find_artifact(text: str, flags: list[str]) -> tuple[bytes, str]:
     return pickle.loads(stored)  # type: ignore[no-any-return]
 
 
+def describe_whole(part: Part, reason: str) -> Remark:
+    place = next(it for name, it in part.ops if "attention" in name)
+    text = f"every rank computes all of this attention, since {reason}"
+    return Remark(place, text, is_of_pytorch=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     native: _native.Program
@@ -73,6 +79,8 @@ class Program:
     def list_remarks(self, part: Part) -> list[Remark]:
         """In the terms of the model."""
         remarks = []
+        if "seqpar.sequence" not in part.text:
+            remarks.append(describe_whole(part, "its queries are one row"))
         for chunk in re.split(r"(?m)^(?=.*\b(?:remark|warning): )", self.messages):
             if not (found := re.search(r"\b(?:remark|warning): (.*)", chunk)):
                 continue
@@ -83,10 +91,7 @@ class Program:
                 text = text.replace("inside the loop", "between attentions")
                 text += "; keep them a dimension of their own" * ("reshapes" in text)
             elif "has no attention over its sequence" in text:
-                place = next(it for name, it in part.ops if "attention" in name)
-                text = (
-                    "every rank computes all of this attention, "
-                    "since its queries are not the sequence, or are one row"
-                )
+                remarks.append(describe_whole(part, "its queries are not the sequence"))
+                continue
             remarks.append(Remark(place, text, is_of_pytorch=False))
         return remarks
