@@ -199,6 +199,9 @@ def test_refuses_gradients_and_follows_autocast():
     compiled = seqpar.compile(model)
     with torch.enable_grad(), pytest.raises(seqpar.Error, match="no_grad"):
         compiled(X)
+    with torch.enable_grad():
+        x = model(X)
+    check(compiled, model, x)
     with torch.autocast("cpu"):
         assert_close(compiled(X.bfloat16()), model(X.bfloat16()), atol=0.05, rtol=0)
     with torch.inference_mode():

@@ -91,8 +91,14 @@ def changes_two_at_once(changed: list[int], values: Sequence[Any]) -> bool:
 
 
 def needs_gradients(module: GraphModule) -> bool:
-    values = (it.meta.get("example_value") for it in module.graph.nodes)
-    return any(torch.is_tensor(it) and it.grad_fn is not None for it in values)
+    """Without them, a result may still be an input that has a history."""
+    switches = module.graph.find_nodes(
+        op="call_function", target=torch._C._set_grad_enabled
+    )
+    results = module.graph.output_node().all_input_nodes
+    return (torch.is_grad_enabled() or any(it.args[0] for it in switches)) and any(
+        getattr(it.meta.get("example_value"), "requires_grad", False) for it in results
+    )
 
 
 class CompiledGraph:
