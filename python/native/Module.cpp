@@ -3,8 +3,8 @@
 #include "PlainCalls.h"
 #include "Rank.h"
 #include "Tensors.h"
-#include "core/io/Files.h"
 #include "core/io/CheckpointFolder.h"
+#include "core/io/Files.h"
 
 #include <bit>
 #include <nanobind/stl/filesystem.h>
