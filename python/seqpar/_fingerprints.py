@@ -43,6 +43,10 @@ def take_fingerprint(tensor: torch.Tensor, most: int) -> torch.Tensor:
     return torch.cat([sums, ordinary.norm()[None]])
 
 
+def describe_type(tensor: torch.Tensor) -> str:
+    return f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"
+
+
 def get_tolerance(dtype: torch.dtype) -> float:
     """As a part of the norm."""
     if not dtype.is_floating_point and not dtype.is_complex:

@@ -1,5 +1,6 @@
 """Has compiled models and meshes take turns on the instances of their group."""
 
+import json
 import os
 import threading
 import weakref
@@ -107,6 +108,11 @@ def choose_degrees(ring: int, ulysses: int | None, ranks: int) -> tuple[int, int
             f"ring {ring} x Ulysses {ulysses} must be the number of ranks, {ranks}"
         )
     return ring, ulysses
+
+
+def gather(instance: _native.Instance, own: Any, timeout: float) -> list[Any]:
+    """Returns what each rank has passed, by way of JSON."""
+    return [json.loads(it) for it in instance.gather_texts(json.dumps(own), timeout)]
 
 
 def require_same(descriptions: list[str]) -> None:

@@ -89,14 +89,12 @@ class Entry:
             finish_call(session, call)
             return results
 
+        graph = self.graph
         # A graph may outlive its process group.
         session = self.session = find_session(self.options)
         # Its users have no way to compile it again after a failure.
         session.user.forget_failure()
-        graph, call = (
-            self.graph,
-            Call("", name_arguments, partial(guess_device, values)),
-        )
+        call = Call("", name_arguments, partial(guess_device, values))
         return session.run_call(call, run)
 
 

@@ -17,13 +17,12 @@ from seqpar._backend.reports import (
     describe_operands,
     digest_bytes,
     find_difference,
-    gather,
 )
 from seqpar._backend.session import Session
 from seqpar._device import Device, find_device
 from seqpar._errors import Error
 from seqpar._instances import Generation
-from seqpar._users import require_same
+from seqpar._users import gather, require_same
 
 
 class Verdict(Enum):
@@ -89,16 +88,14 @@ class Meeting:
             raise
 
     def attend(self, generation: Generation, instance: _native.Instance) -> Any:
+        is_settled = bool(self.user.label)
         try:
             instance.compare(self.session.name, self.report.make_note(), self.timeout)
         except Error:
             if not instance.did_programs_differ:
                 raise
-        else:
-            if self.user.label:
-                self.call.collectives["lengths"] += 1
-                return Verdict.AGREED
-        verdict = self.settle(instance)
+            is_settled = False
+        verdict = Verdict.AGREED if is_settled else self.settle(instance)
         self.call.collectives["lengths"] += 1
         return verdict
 

@@ -92,7 +92,8 @@ class TracedModel:
             if session.options.sequence:
                 check_sequence(session.options.sequence, call.list_tensors())
             if session.user.ranks.size > 1:
-                assert call.description
+                # Before the forward can change its arguments.
+                _ = call.description
             results = self.run_traced(function, args, kwargs)
             if not call.attention_graphs and not session.programs:
                 call.remarks.add(NO_ATTENTION)

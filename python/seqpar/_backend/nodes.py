@@ -34,6 +34,11 @@ def is_number(node: Node) -> bool:
     return isinstance(get_value(node), NUMBERS)
 
 
+def is_foreign(node: Node) -> bool:
+    """An op from outside ATen may have effects that its schema does not show."""
+    return getattr(node.target, "namespace", "aten") not in ("aten", "prims")
+
+
 def reads_number(node: Node) -> bool:
     return node.target in (aten._local_scalar_dense.default, aten.item.default)
 
@@ -48,9 +53,8 @@ def detach_numbers(module: GraphModule) -> None:
 
 def drop_unused(module: GraphModule) -> None:
     def is_needed(node: Node) -> bool:
-        is_foreign = getattr(node.target, "namespace", "aten") not in ("aten", "prims")
         return (
-            is_foreign
+            is_foreign(node)
             or reads_number(node)
             or node.is_impure()
             or bool(node.meta.get("unbacked_bindings"))

@@ -140,6 +140,9 @@ class RecipeWriter:
         }
 
     def compute(self, number: Any) -> Any:
+        number = get_size(number)
+        if isinstance(number, int | float):
+            return number
         if number not in self.copies:
             values = self.symbols.list_values(number, self.outer, self.copy)
             self.copies[number] = values.get(str(number)) or self.outer.call_function(
@@ -150,8 +153,7 @@ class RecipeWriter:
     def copy(self, node: Node) -> Any:
         """Returns the node of the outer graph, and makes it if it is in no stage."""
         if node.target is formula:
-            size = get_size(get_value(node))
-            return size if isinstance(size, int | float) else self.compute(size)
+            return self.compute(get_value(node))
         if node not in self.copies:
             for it in self.list_unstaged([node]):
                 self.add_op(it)
@@ -206,14 +208,10 @@ class RecipeWriter:
             self.copies[node] = tensor
 
     def add_view(self, base: Node, view: View) -> Node:
-        def compute(number: Any) -> Any:
-            number = get_size(number)
-            return number if isinstance(number, int) else self.compute(number)
-
         if not view.layout:
             return base
         call = self.outer.call_function
-        sizes, strides, (shift,) = ([compute(a) for a in it] for it in view.layout)
+        sizes, strides, (shift,) = ([*map(self.compute, it)] for it in view.layout)
         offset = call(operator.add, (call(aten.storage_offset.default, (base,)), shift))
         return call(aten.as_strided.default, (base, sizes, strides, offset))
 

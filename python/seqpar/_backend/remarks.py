@@ -6,12 +6,11 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from torch.fx import Node
 
 from seqpar._importer.blocks import get_submodule
+from seqpar._importer.guards import TORCH
 
-PYTORCH = f"{Path(torch.__file__).parent}/"
 OWN = f"{Path(__file__).parents[1]}/"
 # The parts of Dynamo's name for a value that its users would not write.
 NOISE = {"L", "G", "getattr", "__dict__", "__self__"}
@@ -34,7 +33,7 @@ def name_within_model(source: str) -> str:
 
 
 def is_in_model(file: str) -> bool:
-    return not file.startswith((PYTORCH, OWN))
+    return not file.startswith((TORCH, OWN))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ they also do after rounding, or when the ranks have not recompiled together.
 """
 
 import ctypes
-import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -19,11 +18,12 @@ from seqpar._errors import Error
 from seqpar._fingerprints import (
     MOST_OF_A_WEIGHT,
     MOST_OF_AN_ARGUMENT,
+    describe_type,
     get_tolerance,
     require_near,
     take_fingerprint,
 )
-from seqpar._users import require_same
+from seqpar._users import gather, require_same
 
 Contents = list[tuple[str, list[float], float]]
 """For some tensors: what messages call it, its fingerprint and its tolerance."""
@@ -50,10 +50,6 @@ def require_same_contents(of_ranks: Sequence[Contents]) -> None:
     for row in zip(*of_ranks, strict=True):
         names, fingerprints, tolerances = zip(*row, strict=True)
         require_near(names[0], fingerprints, max(tolerances))
-
-
-def gather(instance: _native.Instance, own: Any, timeout: float) -> list[Any]:
-    return [json.loads(it) for it in instance.gather_texts(json.dumps(own), timeout)]
 
 
 def digest_bytes(weights: Sequence[torch.Tensor]) -> int:
@@ -131,10 +127,6 @@ def describe_operands(
         *zip((f"the shape of {it}" for it in names), shapes, strict=True),
         ("a size or a number of the model", str(list(numbers))),
     ]
-
-
-def describe_type(tensor: torch.Tensor) -> str:
-    return f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"
 
 
 def compare_arguments(

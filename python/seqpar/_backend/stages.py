@@ -18,7 +18,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.node import map_arg
 
-from seqpar._backend.nodes import formula, get_value, is_number
+from seqpar._backend.nodes import formula, get_value, is_foreign, is_number
 from seqpar._backend.numbers import Symbols, list_formulas
 from seqpar._errors import UnsupportedError
 from seqpar._importer.blocks import describe
@@ -77,10 +77,8 @@ def is_elsewhere(node: Node, device: torch.device) -> bool:
 
 def is_ordered(node: Node) -> bool:
     """Whether it draws random numbers, or might have another effect."""
-    target: Any = node.target
-    return torch.Tag.nondeterministic_seeded in getattr(target, "tags", ()) or getattr(
-        target, "namespace", "aten"
-    ) not in ("aten", "prims")
+    tags = getattr(node.target, "tags", ())
+    return torch.Tag.nondeterministic_seeded in tags or is_foreign(node)
 
 
 @dataclass

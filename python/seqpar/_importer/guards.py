@@ -1,9 +1,9 @@
 """Keeps what a model needs of its sizes apart from what PyTorch asks of strides."""
 
 import sys
-from collections.abc import Iterator
 from itertools import chain, takewhile
 from pathlib import Path
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
@@ -32,15 +32,9 @@ STRIDE_FUNCTIONS = {
 }
 
 
-def walk_out(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
 def is_incidental(guard: Any, asker: FrameType) -> bool:
     """Whether a module that insisted on `guard` would refuse sizes that work."""
-    stack = (it.f_code for it in walk_out(asker))
+    stack = (it.f_code for it, _ in walk_stack(asker))
     calls = list(takewhile(lambda it: it.co_filename.startswith(TORCH), stack))
     names = [it.co_name for it in calls]
     if not STRIDE_FUNCTIONS.isdisjoint(names):

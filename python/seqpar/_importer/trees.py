@@ -38,12 +38,11 @@ def flatten(tree: Any) -> tuple[dict[str, torch.Tensor], Any]:
                 f"{place} is a {type(leaf).__name__}, not a tensor or a constant"
             )
         others.append(... if isinstance(leaf, torch.Tensor) else leaf)
-    # The types tell 1 from 1.0 and True.
-    return tensors, (others, structure, [type(it) for it in others])
+    return tensors, (others, structure)
 
 
 def unflatten(tensors: Sequence[torch.Tensor], rest: Any) -> Any:
-    others, structure, _ = rest
+    others, structure = rest
     given = iter(tensors)
     leaves = [next(given) if it is ... else it for it in others]
     return pytree.tree_unflatten(leaves, structure)

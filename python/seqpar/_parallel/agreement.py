@@ -21,12 +21,13 @@ from seqpar._fingerprints import (
     MOST_OF_A_WEIGHT,
     MOST_OF_AN_ARGUMENT,
     PROJECTIONS,
+    describe_type,
     get_tolerance,
     require_near,
     take_fingerprint,
 )
 from seqpar._parallel.tracker import has_own_memory
-from seqpar._users import require_same
+from seqpar._users import gather, require_same
 
 NUMBERS_EACH = PROJECTIONS + 1
 MOST_FINGERPRINTS = (_native.MAX_PLAN_WORDS - 2) // NUMBERS_EACH
@@ -50,8 +51,7 @@ class Arguments:
                 )
                 if isinstance(leaf, torch.Tensor):
                     self.tensors.setdefault(name, []).append(leaf)
-                    dtype = str(leaf.dtype).removeprefix("torch.")
-                    kind, text = leaf.ndim, f"{dtype}{list(leaf.shape)}"
+                    kind, text = leaf.ndim, describe_type(leaf)
                     text += " with gradients" * (
                         leaf.requires_grad and torch.is_grad_enabled()
                     )
@@ -122,9 +122,7 @@ class Weights:
 
     def compare(self, instance: _native.Instance, timeout: float) -> None:
         own = {name: self.describe(it) for name, it in self.model.named_parameters()}
-        of_ranks = [
-            json.loads(it) for it in instance.gather_texts(json.dumps(own), timeout)
-        ]
+        of_ranks = gather(instance, own, timeout)
         for name in dict.fromkeys(name for it in of_ranks for name in it):
             if lacking := [rank for rank, it in enumerate(of_ranks) if name not in it]:
                 raise Error(
