@@ -5,6 +5,8 @@ seqpar_add_library(SeqparAnalysis
     Equalities.cpp
     Evaluation.cpp
     Exchanges.cpp
+    ForeignLengths.cpp
+    ForeignOps.cpp
     FrameState.cpp
     LengthAnalysis.cpp
     LengthExpr.cpp

@@ -37,6 +37,13 @@ struct FrameState {
 /// Defines the results of `op` from its operands alone.
 void applyOpRules(FrameState &state, mlir::Operation *op);
 
+/// For a ranked result of another dialect's op. What is unknown is null.
+Facts inferForeignShape(FrameState &state, mlir::OpResult result);
+
+/// Returns null if that result of `map` divides.
+LengthExpr evaluate(LengthExprBuilder &exprs, mlir::AffineMap map,
+                    unsigned result, llvm::ArrayRef<LengthExpr> inputs);
+
 } // namespace seqpar
 
 #endif // SEQPAR_LIB_ANALYSIS_FRAMESTATE_H

@@ -305,7 +305,8 @@ void Interpreter::visitBranches(FrameState &state, Operation *op,
 
 LengthAnalysis::LengthAnalysis(func::FuncOp entry,
                                SymbolTableCollection &symbols)
-    : exprs(MeshAttr::lookup(entry)) {
+    : exprs(MeshAttr::lookup(entry)),
+      equalities(std::make_unique<Equalities>(exprs)) {
   Facts arguments;
   for (BlockArgument argument : entry.getArguments())
     for (unsigned slot = 0; slot < getNumFacts(argument.getType()); ++slot)
@@ -313,5 +314,27 @@ LengthAnalysis::LengthAnalysis(func::FuncOp entry,
           argument, slot, getReplication(entry, argument.getArgNumber())));
   Frame &frame = frames.emplace_back();
   frame.function = entry;
-  Interpreter(exprs, frames, symbols).visitFunction(frame, arguments);
+  equalities->assume(Interpreter(exprs, frames, symbols)
+                         .visitFunction(frame, arguments)
+                         .equalities);
+}
+
+LengthAnalysis::~LengthAnalysis() = default;
+
+LengthExpr LengthAnalysis::reduceOnSuccess(LengthExpr expr) {
+  auto reduce = [&](LengthExpr it) { return equalities->reduce(it); };
+  LengthExpr sum = exprs.constant(LengthExprBuilder::getConstantTerm(expr));
+  for (auto [term, factor] : LengthExprBuilder::getTerms(expr))
+    sum = exprs.add(
+        sum,
+        term->kind == LengthNode::Product
+            ? exprs.multiply(llvm::map_to_vector(term->operands, reduce))
+            : reduce(term),
+        factor);
+  return sum;
+}
+
+Facts LengthAnalysis::getFactsOnSuccess(Value value) {
+  return llvm::map_to_vector<4>(getEntryFrame().getFacts(value),
+                                [&](auto it) { return reduceOnSuccess(it); });
 }

@@ -5,12 +5,27 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace seqpar;
 
 bool seqpar::isWord(Type type) {
   return type.isIndex() || type.isSignlessInteger(64);
 }
+
+static bool isSize(LengthExpr expr, int depthLeft) {
+  if (expr->kind == LengthNode::Leaf)
+    return isa<TensorType>(expr->value.getType());
+  auto isSmall = [](int64_t it) { return llvm::isUInt<32>(it); };
+  return (expr->kind == LengthNode::Sum || expr->kind == LengthNode::Product) &&
+         depthLeft > 0 && isSmall(expr->constant) &&
+         llvm::all_of(expr->coefficients, isSmall) &&
+         llvm::all_of(expr->operands,
+                      [&](LengthExpr it) { return isSize(it, depthLeft - 1); });
+}
+
+bool seqpar::isSize(LengthExpr expr) { return ::isSize(expr, /*depthLeft=*/4); }
 
 /// Returns `a + b * c` as `index` arithmetic does.
 static int64_t wrappingMulAdd(int64_t a, int64_t b, int64_t c) {
@@ -180,6 +195,59 @@ LengthExpr LengthExprBuilder::multiply(LengthExpr a, LengthExpr b) {
   }
   llvm::sort(factors, [](LengthExpr x, LengthExpr y) { return x->id < y->id; });
   return sum(0, {{unique(describe(LengthNode::Product, factors)), scale}});
+}
+
+LengthExpr LengthExprBuilder::multiply(ArrayRef<LengthExpr> factors) {
+  LengthExpr product = constant(1);
+  for (LengthExpr factor : factors)
+    product = multiply(product, factor);
+  return product;
+}
+
+/// Returns `expr` as a positive number times other factors.
+static std::pair<int64_t, SmallVector<LengthExpr>>
+factorize(LengthExprBuilder &exprs, LengthExpr expr) {
+  LengthExprBuilder::Terms terms = LengthExprBuilder::getTerms(expr);
+  int64_t constant = LengthExprBuilder::getConstantTerm(expr);
+  int64_t common = constant;
+  for (int64_t factor : llvm::make_second_range(terms))
+    common = std::gcd(common, factor);
+  if (terms.empty())
+    return {common, {}};
+  for (int64_t &factor : llvm::make_second_range(terms))
+    factor /= common;
+  LengthExpr rest = exprs.sum(constant / common, terms);
+  if (rest->kind != LengthNode::Product)
+    return {common, {rest}};
+  SmallVector<LengthExpr> factors;
+  for (LengthExpr operand : rest->operands) {
+    auto [number, others] = factorize(exprs, operand);
+    common = wrappingMulAdd(0, common, number);
+    factors.append(others);
+  }
+  return {common, factors};
+}
+
+LengthExpr LengthExprBuilder::divide(LengthExpr a, LengthExpr b) {
+  if (a == b && !b->isConstant())
+    return constant(1);
+  auto isTame = [](LengthExpr it) {
+    auto isPositive = [](int64_t number) { return number > 0; };
+    return it->constant >= 0 && llvm::all_of(it->coefficients, isPositive);
+  };
+  if (!isTame(a) || !isTame(b))
+    return nullptr;
+  auto [dividend, factors] = factorize(*this, a);
+  auto [divisor, divisors] = factorize(*this, b);
+  if (divisor <= 0 || dividend % divisor != 0)
+    return nullptr;
+  for (LengthExpr factor : divisors) {
+    auto *found = llvm::find(factors, factor);
+    if (found == factors.end())
+      return nullptr;
+    factors.erase(found);
+  }
+  return multiply(multiply(factors), constant(dividend / divisor));
 }
 
 LengthExpr LengthExprBuilder::rank(AxesAttr group) {

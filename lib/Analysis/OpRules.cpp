@@ -10,10 +10,12 @@
 #include "VarianceState.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "seqpar/Analysis/Division.h"
+#include "seqpar/Analysis/ForeignOps.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -32,6 +34,9 @@ public:
   void apply(Operation *op);
 
 private:
+  bool isAtLeast(LengthExpr large, LengthExpr small);
+  std::optional<bool> decide(LengthExpr condition);
+  LengthExpr simplifySizes(Operation *op, const Facts &operands);
   Facts inferScalar(Operation *op);
   Facts inferTensor(Operation *op);
   Facts inferSeqpar(Operation *op);
@@ -41,8 +46,8 @@ private:
   Facts inferAttention(AttentionOpInterface op);
   Facts inferRegroup(RegroupLengthsOp op);
   Facts inferExchange(ExchangeOpInterface op);
-  LengthExpr evaluate(AffineExpr expr, affine::AffineApplyOp op);
   void equateLoopRanges(linalg::LinalgOp op);
+  void equateAsserted(cf::AssertOp op);
 
   /// Notes that `size` equals `known`, and keeps there the one known earlier.
   void merge(LengthExpr &known, LengthExpr size);
@@ -88,22 +93,30 @@ LengthExpr OpRules::multiplyDims(const Facts &shape, ArrayRef<int64_t> dims) {
   return product;
 }
 
-/// Returns null if `expr` divides.
-LengthExpr OpRules::evaluate(AffineExpr expr, affine::AffineApplyOp op) {
+static LengthExpr evaluate(LengthExprBuilder &exprs, AffineExpr expr,
+                           ArrayRef<LengthExpr> dims,
+                           ArrayRef<LengthExpr> symbols) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return exprs.constant(constant.getValue());
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
-    return state.lookupScalar(op.getDimOperands()[dim.getPosition()]);
+    return dims[dim.getPosition()];
   if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
-    return state.lookupScalar(op.getSymbolOperands()[symbol.getPosition()]);
+    return symbols[symbol.getPosition()];
   auto binary = cast<AffineBinaryOpExpr>(expr);
-  LengthExpr lhs = evaluate(binary.getLHS(), op);
-  LengthExpr rhs = evaluate(binary.getRHS(), op);
+  LengthExpr lhs = evaluate(exprs, binary.getLHS(), dims, symbols);
+  LengthExpr rhs = evaluate(exprs, binary.getRHS(), dims, symbols);
   if (lhs && rhs && expr.getKind() == AffineExprKind::Add)
     return exprs.add(lhs, rhs);
   if (lhs && rhs && expr.getKind() == AffineExprKind::Mul)
     return exprs.multiply(lhs, rhs);
   return nullptr;
+}
+
+LengthExpr seqpar::evaluate(LengthExprBuilder &exprs, AffineMap map,
+                            unsigned result, ArrayRef<LengthExpr> inputs) {
+  return ::evaluate(exprs, map.getResult(result),
+                    inputs.take_front(map.getNumDims()),
+                    inputs.drop_front(map.getNumDims()));
 }
 
 /// Whether a copy of `op` may run where `op` itself would not.
@@ -115,6 +128,63 @@ static bool canRunEarly(Operation *op) {
       return false;
   return op->getNumRegions() == 0 && isDeterministic(op) &&
          (isPure(op) || isIntegerDivision(op));
+}
+
+bool OpRules::isAtLeast(LengthExpr large, LengthExpr small) {
+  if (large->isConstant() && small->isConstant())
+    return large->constant >= small->constant;
+  // Front ends write the largest integer for the end of a slice.
+  return large == exprs.constant(std::numeric_limits<int64_t>::max()) ||
+         ((small->isConstant() || isSize(small)) && isSize(large) &&
+          isSize(exprs.subtract(large, small)));
+}
+
+/// Front ends guard sizes against being negative, as Python's may be.
+std::optional<bool> OpRules::decide(LengthExpr condition) {
+  using Predicate = arith::CmpIPredicate;
+  auto compare = dyn_cast_if_present<arith::CmpIOp>(condition->prototype);
+  if (!compare || !isWord(compare.getLhs().getType()))
+    return std::nullopt;
+  LengthExpr a = condition->operands[0], b = condition->operands[1];
+  auto holds = [&](Predicate predicate) {
+    LengthExpr one = exprs.constant(1);
+    auto exceeds = [&](LengthExpr large, LengthExpr small) {
+      return isAtLeast(large, exprs.add(small, one)) && isAtLeast(large, small);
+    };
+    switch (predicate) {
+    case Predicate::eq:
+      return a == b;
+    case Predicate::ne:
+      return exceeds(a, b) || exceeds(b, a);
+    case Predicate::sge:
+      return isAtLeast(a, b);
+    case Predicate::sle:
+      return isAtLeast(b, a);
+    case Predicate::sgt:
+      return a != b && exceeds(a, b);
+    case Predicate::slt:
+      return a != b && exceeds(b, a);
+    default:
+      return false;
+    }
+  };
+  for (bool truth : {true, false})
+    if (holds(truth ? compare.getPredicate()
+                    : arith::invertPredicate(compare.getPredicate())))
+      return truth;
+  return std::nullopt;
+}
+
+/// For the arithmetic by which front ends infer the sizes of a view.
+LengthExpr OpRules::simplifySizes(Operation *op, const Facts &operands) {
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(op) &&
+      llvm::all_of(operands, isSize))
+    return exprs.divide(operands[0], operands[1]);
+  if (isa<arith::MaxSIOp, arith::MinSIOp>(op))
+    for (bool large : {false, true})
+      if (isAtLeast(operands[large], operands[!large]))
+        return operands[large == isa<arith::MaxSIOp>(op)];
+  return nullptr;
 }
 
 /// `op` takes scalars only, and gives one.
@@ -133,14 +203,18 @@ Facts OpRules::inferScalar(Operation *op) {
         isWord(op->getOperand(0).getType()))
       return operands;
     if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
-      if (LengthExpr value = evaluate(apply.getMap().getResult(0), apply))
+      if (LengthExpr value = evaluate(exprs, apply.getMap(), 0, operands))
         return {value};
+    if (LengthExpr size = simplifySizes(op, operands))
+      return {size};
   }
   return {canRunEarly(op) ? exprs.apply(op, operands) : nullptr};
 }
 
 Facts OpRules::inferSelect(arith::SelectOp op) {
   LengthExpr condition = state.lookupScalar(op.getCondition());
+  if (std::optional<bool> truth = decide(condition))
+    return state.lookup(*truth ? op.getTrueValue() : op.getFalseValue());
   Facts facts = state.lookup(op.getTrueValue());
   Facts others = state.lookup(op.getFalseValue());
   for (auto [fact, other] : llvm::zip_equal(facts, others))
@@ -230,9 +304,19 @@ Facts OpRules::inferTensor(Operation *op) {
       })
       .Case([&](tensor::ReshapeOp reshape) {
         auto sizes = reshape.getShape().getDefiningOp<tensor::FromElementsOp>();
-        if (!sizes || !isWord(sizes.getType().getElementType()))
+        if (!sizes || !isWord(sizes.getType().getElementType()) ||
+            !isa<RankedTensorType>(reshape.getType()))
           return Facts();
-        return state.lookupAll(sizes.getElements());
+        Facts shape = state.lookupAll(sizes.getElements());
+        auto type = cast<RankedTensorType>(reshape.getType());
+        for (auto [size, inType] : llvm::zip_equal(shape, type.getShape()))
+          if (ShapedType::isStatic(inType))
+            size = exprs.constant(inType);
+        if (isa<RankedTensorType>(reshape.getSource().getType()))
+          state.equalities.assume(
+              exprs.multiply(state.lookup(reshape.getSource())),
+              exprs.multiply(shape));
+        return shape;
       })
       .Case([&](tensor::GatherOp gather) {
         Facts shape = state.lookup(gather.getIndices());
@@ -321,9 +405,19 @@ void OpRules::equateLoopRanges(linalg::LinalgOp op) {
   }
 }
 
+void OpRules::equateAsserted(cf::AssertOp op) {
+  LengthExpr condition = state.lookupScalar(op.getArg());
+  auto compare = dyn_cast_if_present<arith::CmpIOp>(condition->prototype);
+  if (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
+      llvm::all_of(condition->operands, isSize))
+    state.equalities.assume(condition->operands[0], condition->operands[1]);
+}
+
 void OpRules::apply(Operation *op) {
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     equateLoopRanges(structured);
+  if (auto assertion = dyn_cast<cf::AssertOp>(op))
+    equateAsserted(assertion);
 
   auto withInits = dyn_cast<DestinationStyleOpInterface>(op);
   auto select = dyn_cast<arith::SelectOp>(op);
@@ -346,6 +440,8 @@ void OpRules::apply(Operation *op) {
       if (op->hasTrait<OpTrait::Elementwise>() ||
           op->hasTrait<OpTrait::SameOperandsAndResultShape>())
         facts = inferElementwise(op);
+      else if (isForeign(op))
+        facts = inferForeignShape(state, result);
     } else if (op->getNumResults() == 1 && isScalar(result.getType()) &&
                llvm::all_of(op->getOperandTypes(), isScalar)) {
       facts = inferScalar(op);

@@ -3,7 +3,9 @@
 #include "VarianceState.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "mlir/Dialect/MPI/IR/MPI.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -19,7 +21,10 @@ bool seqpar::isDeterministic(Operation *op) {
       "math",   "scf",   "seqpar",  "tensor", "ub"};
   auto visit = [](Operation *nested) {
     StringRef dialect = nested->getName().getDialectNamespace();
-    return WalkResult(success(llvm::is_contained(dialects, dialect)));
+    return WalkResult(success(
+        llvm::is_contained(dialects, dialect) ||
+        (dialect == "tosa" && !isa<tosa::CustomOp>(nested)) ||
+        isa<RowwiseOpInterface, mpi::CommWorldOp, mpi::CommSizeOp>(nested)));
   };
   return !op->walk(visit).wasInterrupted() && isMemoryEffectFree(op);
 }
@@ -142,6 +147,13 @@ static ValueVariance inferResult(VarianceState &state, OpResult result) {
       })
       .Case([&](ExchangeOpInterface it) { return inferExchange(state, it); })
       .Case([&](AttentionOpInterface it) { return inferAttention(state, it); })
+      .Case([&](CollectiveOpInterface it) {
+        if (!it.hasReplicatedResults())
+          return state.getUnknown(result);
+        Variance outside = state.lookupAll(op->getOperands())
+                               .within(~state.getMask(it.getGroup()));
+        return VarianceState::spread(result.getType(), outside, outside);
+      })
       .Default([&](Operation *) {
         return isDeterministic(op)
                    ? inferDeterministic(state, op, result.getType())

@@ -53,13 +53,15 @@ static OwningOpRef<ModuleOp> parse(llvm::MemoryBufferRef source,
 }
 
 CompiledForEstimate::CompiledForEstimate(llvm::MemoryBufferRef source,
-                                         MeshEstimate &estimate)
+                                         MeshEstimate &estimate,
+                                         ArrayRef<std::string> sequence)
     : estimate(estimate),
       context(makeRegistry(), MLIRContext::Threading::DISABLED),
       handler(&context, [&](Diagnostic &it) { return record(it, estimate); }),
       module(parse(source, context)) {
   PipelineOptions options;
   options.mesh = estimate.getItems();
+  options.sequence = sequence;
   PassManager manager(&context);
   steps::buildLoweringToBuffers(manager, options);
   if (module && failed(manager.run(*module)))
@@ -128,6 +130,9 @@ listMeshes(const EstimateRequest &request) {
   if (!module)
     return llvm::createStringError(whole.error);
   context.loadDialect<SeqparDialect>();
+  if (llvm::Error error = markSequences(*module, request.sequence))
+    return llvm::createStringError("--sequence " +
+                                   llvm::toString(std::move(error)));
   MeshAttr mesh = getSequenceMesh(*module, {"batch=1", "tp=1"});
   auto given = readMeshSizes(mesh, request.pinned);
   if (!given)
@@ -164,7 +169,7 @@ seqpar::estimateMeshes(const EstimateRequest &request,
   std::atomic<size_t> next = 0, done = 0;
   auto work = [&] {
     for (size_t i = next++; i < meshes.size(); i = next++) {
-      CompiledForEstimate(request.source, meshes[i])
+      CompiledForEstimate(request.source, meshes[i], request.sequence)
           .walk(request.entry, request.sizes, request.hardware);
       report(++done, meshes.size());
     }

@@ -18,6 +18,8 @@ struct EstimateRequest {
   std::vector<std::string> pinned;
   ArgumentSizes sizes;
   Hardware hardware;
+  /// As the option of --seqpar-parallelize.
+  std::vector<std::string> sequence = {};
 };
 
 struct MeshEstimate {
@@ -42,7 +44,8 @@ estimateMeshes(const EstimateRequest &request,
 /// A module that has been compiled for one mesh, to be walked many times.
 class CompiledForEstimate {
 public:
-  CompiledForEstimate(llvm::MemoryBufferRef source, MeshEstimate &estimate);
+  CompiledForEstimate(llvm::MemoryBufferRef source, MeshEstimate &estimate,
+                      llvm::ArrayRef<std::string> sequence = {});
 
   /// Sets the cost or the error of the estimate, for the entry `name`.
   void walk(llvm::StringRef name, const ArgumentSizes &sizes,

@@ -140,10 +140,15 @@ void steps::buildLoweringToBuffers(OpPassManager &manager,
   auto sizes = llvm::to_vector(options.sizes);
   auto mesh = llvm::to_vector_of<std::string>(options.mesh);
   manager.addPass(createCheckLimitsPass());
+  manager.addPass(createConvertShardPass());
   manager.addPass(createExpandScalarOpsPass());
   manager.addPass(createLiftControlFlowToSCFPass());
+  constexpr int64_t maxHeadSizeOnGpu = 256;
+  manager.addPass(createRaiseAttentionPass(
+      {options.device == Device::CUDA ? maxHeadSizeOnGpu : 0}));
   manager.addPass(createRecognizeMasksPass());
-  manager.addPass(createParallelizePass({sizes, mesh}));
+  manager.addPass(createParallelizePass(
+      {sizes, mesh, llvm::to_vector_of<std::string>(options.sequence)}));
   manager.addPass(createBindMeshPass({sizes, mesh}));
   // Before the expansion, so that an attention is refused once, by its own
   // name.

@@ -29,6 +29,10 @@ static DictionaryAttr describeBuild(Builder builder,
   NamedAttrList fields;
   fields.set("hoisted", builder.getBoolAttr(options.hoist));
   fields.set("packed", builder.getBoolAttr(options.pack));
+  if (!options.sequence.empty())
+    fields.set("sequence",
+               builder.getStrArrayAttr(
+                   llvm::to_vector_of<StringRef>(options.sequence)));
   if (StringRef name = llvm::sys::path::filename(source.getBufferIdentifier());
       llvm::json::isUTF8(name))
     fields.set("source_name", builder.getStringAttr(name));

@@ -31,6 +31,7 @@ seqpar_add_library(SeqparTransforms
     Masks/MaskTerms.cpp
     Masks/RecognizeMasks.cpp
     Mesh/BindMesh.cpp
+    Mesh/ConvertShard.cpp
     Mesh/Degrees.cpp
     Parallelize/BalancedRows.cpp
     Parallelize/BatchSharding.cpp
@@ -41,6 +42,7 @@ seqpar_add_library(SeqparTransforms
     Parallelize/FlattenViews.cpp
     Parallelize/GatherCut.cpp
     Parallelize/GroupExchanges.cpp
+    Parallelize/MarkSequences.cpp
     Parallelize/Origins.cpp
     Parallelize/Parallelize.cpp
     Parallelize/PartialSums.cpp
@@ -51,6 +53,18 @@ seqpar_add_library(SeqparTransforms
     Parallelize/Sharding.cpp
     Parallelize/ShardingRemarks.cpp
     Parallelize/SplitParameters.cpp
+    Raising/Axes.cpp
+    Raising/BuildAttention.cpp
+    Raising/DeadOps.cpp
+    Raising/JoinedDims.cpp
+    Raising/MatchAttention.cpp
+    Raising/PlainViews.cpp
+    Raising/Products.cpp
+    Raising/RaiseAttention.cpp
+    Raising/Scores.cpp
+    Raising/Softmax.cpp
+    Raising/TermBuilder.cpp
+    Raising/Terms.cpp
     Utils/CheckBuilder.cpp
     Utils/Elements.cpp
     Utils/ExprEmitter.cpp

@@ -94,6 +94,7 @@ module attributes {seqpar.mesh = #seqpar.mesh<r = ?, u = ?, one = 1>} {
       // expected-error @below {{may run on some ranks}}
       %y = seqpar.all_reduce sum %x over <u> : !t
       // expected-note @below {{nothing is known of this value}}
+      // expected-warning @below {{might communicate}}
       %more = "other.test"() : () -> i1
       scf.condition(%more)
     } do {

@@ -9,6 +9,11 @@
 using namespace llvm;
 using namespace seqpar;
 
+SequenceOption::SequenceOption(cl::OptionCategory &category)
+    : list("sequence", cl::CommaSeparated, cl::value_desc("NAME=DIMENSION,..."),
+           cl::desc("Arguments whose rows are sharded, such as arg0=1"),
+           cl::cat(category)) {}
+
 EstimateOptions::EstimateOptions(cl::OptionCategory &category)
     : ranks("ranks", cl::value_desc("N"), cl::desc("The number of ranks"),
             cl::cat(category)),
@@ -55,12 +60,13 @@ static Error readSize(StringRef item, ArgumentSizes &sizes) {
 
 Expected<std::vector<MeshEstimate>>
 EstimateOptions::estimate(StringRef tool, MemoryBufferRef source,
-                          const Hardware &machine,
-                          ArrayRef<std::string> pinned) const {
+                          const Hardware &machine, ArrayRef<std::string> pinned,
+                          ArrayRef<std::string> sequence) const {
   if (ranks < 1 || ranks > MeshAttr::maxRanks)
     return createStringError("give --ranks, from 1 to " +
                              Twine(MeshAttr::maxRanks));
-  EstimateRequest request{source, entry, ranks, pinned.vec(), {}, machine};
+  EstimateRequest request{source, entry,   ranks,         pinned.vec(),
+                          {},     machine, sequence.vec()};
   std::string example =
       std::regex_replace(input.getValue(), std::regex(R"(\{rank\})"), "0");
   if (std::string error =

@@ -8,6 +8,10 @@
 
 namespace seqpar {
 
+struct SequenceOption : llvm::cl::list<std::string> {
+  explicit SequenceOption(llvm::cl::OptionCategory &category);
+};
+
 /// The options that seqpar-estimate and `--mesh auto` have in common.
 struct EstimateOptions {
   explicit EstimateOptions(llvm::cl::OptionCategory &category);
@@ -20,7 +24,8 @@ struct EstimateOptions {
   /// Prints the warnings, as those of `tool`.
   llvm::Expected<std::vector<MeshEstimate>>
   estimate(llvm::StringRef tool, llvm::MemoryBufferRef source,
-           const Hardware &machine, llvm::ArrayRef<std::string> pinned) const;
+           const Hardware &machine, llvm::ArrayRef<std::string> pinned,
+           llvm::ArrayRef<std::string> sequence) const;
 
   llvm::cl::opt<int64_t> ranks;
   llvm::cl::opt<std::string> hardware, input, entry;

@@ -30,6 +30,7 @@ struct Options {
   cl::list<std::string> mesh{
       "mesh", cl::CommaSeparated, cl::value_desc("auto|AXIS=SIZE,..."),
       cl::desc("Sizes of the mesh's axes; 1 by default"), cl::cat(category)};
+  SequenceOption sequence{category};
   cl::opt<std::string> device{"device", cl::init("cpu"),
                               cl::desc("Where the program runs: cpu or cuda"),
                               cl::cat(category)};
@@ -60,6 +61,10 @@ static void inheritOptions(const llvm::json::Object &manifest,
         options.mesh.push_back((axis->getString("name").value_or("") + "=" +
                                 Twine(axis->getInteger("size").value_or(0)))
                                    .str());
+  if (const llvm::json::Array *items = manifest.getArray("sequence");
+      items && options.sequence.empty())
+    for (const llvm::json::Value &item : *items)
+      options.sequence.push_back(item.getAsString().value_or("").str());
   if (options.device.getNumOccurrences() == 0)
     options.device = manifest.getString("device").value_or("cpu").str();
   if (options.noHoist.getNumOccurrences() == 0)
@@ -85,8 +90,8 @@ static llvm::Error chooseMesh(llvm::MemoryBufferRef source, Options &options) {
     llvm::errs() << "seqpar-compile: warning: the hardware is of the device "
                  << hardware->device << ", and the program is for "
                  << options.device << '\n';
-  auto meshes =
-      options.estimate.estimate("seqpar-compile", source, *hardware, pinned);
+  auto meshes = options.estimate.estimate("seqpar-compile", source, *hardware,
+                                          pinned, options.sequence);
   if (!meshes)
     return meshes.takeError();
   if (!meshes->front().cost.fits)
@@ -122,6 +127,14 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
   auto module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module)
     return failure();
+  if (module->lookupSymbol(manifestSymbol))
+    return reportError(
+        "the module is the output of --seqpar-pipeline, which seqpar-compile "
+        "runs "
+        "itself; give it the module before that, and the pipeline's "
+        "options as --mesh, --sequence and --device");
+  if (llvm::Error error = markSequences(*module, options.sequence))
+    return reportError("--sequence " + llvm::toString(std::move(error)));
   if (auto sizes =
           readMeshSizes(getSequenceMesh(*module, options.mesh), options.mesh);
       !sizes)
@@ -129,6 +142,7 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
   PipelineOptions pipeline;
   pipeline.device = options.device == "cuda" ? Device::CUDA : Device::CPU;
   pipeline.mesh = options.mesh;
+  pipeline.sequence = options.sequence;
   pipeline.hoist = !options.noHoist;
   pipeline.pack = !options.noPack;
   if (failed(steps::lowerForArtifact(*module, pipeline, bytes)))

@@ -22,6 +22,7 @@ struct Options {
   cl::list<std::string> mesh{
       "mesh", cl::CommaSeparated, cl::value_desc("AXIS=SIZE,..."),
       cl::desc("Only the meshes that have these sizes"), cl::cat(category)};
+  SequenceOption sequence{category};
   cl::opt<bool> json{"json", cl::desc("Write JSON in place of a table"),
                      cl::cat(category)};
   cl::opt<bool> measure{"measure",
@@ -138,8 +139,9 @@ static Error estimate(const Options &options, const Hardware &hardware,
   Expected<ModuleFile> file = readModuleFile(options.module);
   if (!file)
     return file.takeError();
-  auto meshes = options.common.estimate("seqpar-estimate", *file->source,
-                                        hardware, options.mesh);
+  auto meshes =
+      options.common.estimate("seqpar-estimate", *file->source, hardware,
+                              options.mesh, options.sequence);
   if (meshes)
     (options.json ? printJson : printTable)(stream, *meshes, hardware);
   return meshes.takeError();

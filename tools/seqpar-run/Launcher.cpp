@@ -51,6 +51,8 @@ Result<std::string> run::prepareArtifact(const Options &options,
                                    artifact};
   if (!options.mesh.empty())
     command.push_back("--mesh=" + options.mesh);
+  if (!options.sequence.empty())
+    command.push_back("--sequence=" + options.sequence);
   if (options.choosesMesh())
     std::ranges::copy(describeChoice(options), std::back_inserter(command));
   if (!options.device.empty())

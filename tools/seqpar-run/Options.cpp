@@ -32,6 +32,9 @@ static void describeOptions(CLI::App &app, Options &options) {
       ->required();
   app.add_option("--mesh", options.mesh, "Sizes of the axes; 1 by default")
       ->type_name("auto|AXIS=SIZE,...");
+  app.add_option("--sequence", options.sequence,
+                 "Arguments whose rows are sharded, such as arg0=1")
+      ->type_name("NAME=DIMENSION,...");
   app.add_option("--ranks", options.ranks,
                  "For --mesh auto; by default those that mpirun has started")
       ->type_name("N");
@@ -166,6 +169,11 @@ Status run::checkAgainstArtifact(const Options &options,
   std::istringstream items(options.mesh);
   for (std::string item; std::getline(items, item, ',');)
     SEQPAR_TRY(checkAxis(item, manifest.mesh));
+  std::istringstream marks(options.sequence);
+  for (std::string item; std::getline(marks, item, ',');)
+    if (std::ranges::count(manifest.sequence, item) == 0)
+      return failure("--sequence says ", item,
+                     ", but the artifact was compiled without that");
   if (!options.device.empty() && options.device != manifest.device)
     return failure("--device says ", options.device,
                    ", but the artifact is for ", manifest.device);

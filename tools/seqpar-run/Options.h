@@ -24,6 +24,7 @@ struct Options {
 
   std::string program;
   std::string mesh;
+  std::string sequence;
   std::string ranks;
   std::string hardware;
   std::string device;

@@ -8,6 +8,8 @@
 
 namespace seqpar {
 
+class Equalities;
+
 /// What is known of a value: a scalar's value, a ranked tensor's dimensions, or
 /// a list's `OwnLength` and `TotalLength`. Other types have no facts.
 using Facts = llvm::SmallVector<LengthExpr, 4>;
@@ -46,12 +48,21 @@ class LengthAnalysis {
 public:
   LengthAnalysis(mlir::func::FuncOp entry,
                  mlir::SymbolTableCollection &symbols);
+  ~LengthAnalysis();
 
   const Frame &getEntryFrame() const { return frames.front(); }
   LengthExprBuilder &getExprBuilder() { return exprs; }
 
+  /// Returns the facts of a value of the entry, in one form for all that are
+  /// equal in a forward that succeeds.
+  Facts getFactsOnSuccess(mlir::Value value);
+
 private:
+  LengthExpr reduceOnSuccess(LengthExpr expr);
+
   LengthExprBuilder exprs;
+  /// What the entry's body has shown by its end.
+  std::unique_ptr<Equalities> equalities;
   std::deque<Frame> frames;
 };
 

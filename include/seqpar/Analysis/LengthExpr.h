@@ -82,6 +82,10 @@ llvm::raw_ostream &operator<<(llvm::raw_ostream &stream,
 /// Returns a group as ops write it: "<ring, ulysses>".
 std::string describeGroup(AxesAttr group);
 
+/// Whether `expr` only adds and multiplies dimensions of tensors and small
+/// numbers, so that it is not negative and does not wrap around.
+bool isSize(LengthExpr expr);
+
 /// Whether `type` is `index` or `i64`, which expressions treat as one.
 bool isWord(mlir::Type type);
 
@@ -107,6 +111,10 @@ public:
   LengthExpr add(LengthExpr a, LengthExpr b, int64_t factor = 1);
   LengthExpr subtract(LengthExpr a, LengthExpr b) { return add(a, b, -1); }
   LengthExpr multiply(LengthExpr a, LengthExpr b);
+  LengthExpr multiply(llvm::ArrayRef<LengthExpr> factors);
+  /// Returns the `q` for which `q * b` is `a`, or null if there is no plain
+  /// one.
+  LengthExpr divide(LengthExpr a, LengthExpr b);
   LengthExpr rank(AxesAttr group);
   LengthExpr size(AxesAttr group);
   LengthExpr share(LengthExpr total, AxesAttr group);

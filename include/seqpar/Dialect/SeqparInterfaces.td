@@ -25,7 +25,54 @@ def Seqpar_CollectiveOpInterface
     An op that all ranks of its group run together, in the same order. It writes
     the communication resource, so that no generic pass moves, merges or drops
     it.
+
+    An op of another dialect may have this interface, and must then have
+    `GroupOpInterface` too. Its control flow is checked, and the plan compares
+    the dimensions of its operands within its group.
   }];
+  let methods = [
+    InterfaceMethod<[{
+      Returns the dimensions of an operand that may differ within the group.
+    }], "::llvm::SmallVector<uint64_t>", "getUnevenDims",
+    (ins "unsigned":$operand), "", "return {};">,
+    InterfaceMethod<[{
+      Returns whether the group gets equal results, which follow from its
+      operands alone.
+    }], "bool", "hasReplicatedResults", (ins), "", "return false;">
+  ];
+}
+
+def Seqpar_RowwiseOpInterface : OpInterface<"RowwiseOpInterface"> {
+  let cppNamespace = "::seqpar";
+  let description = [{
+    For ops of other dialects, whose results follow from their operands alone.
+    Along a row-wise dimension, row i of each result follows from row i of each
+    operand that has the dimension, and not from i itself.
+
+    Sharding gives such an op fewer rows, and changes its types to match. So it
+    must take any number of rows, dynamic or zero, and have no attribute or
+    operand that says how many there are.
+  }];
+  let methods = [
+    InterfaceMethod<"Returns its row-wise dimensions.",
+                    "::llvm::SmallVector<::seqpar::RowwiseDim>", "getRowwiseDims">
+  ];
+}
+
+def Seqpar_LengthsOpInterface : OpInterface<"LengthsOpInterface"> {
+  let cppNamespace = "::seqpar";
+  let description = [{
+    For ops of other dialects that change lengths, so that what follows them can
+    be sharded and planned. Upstream's `ReifyRankedShapedTypeOpInterface` does as
+    well.
+  }];
+  let methods = [
+    InterfaceMethod<[{
+      Returns the sizes of a result that is a ranked tensor, or null. The map's
+      inputs are, in the order of the operands, each dimension of a ranked tensor
+      and each `index` or `i64`. A size that divides counts as unknown.
+    }], "::mlir::AffineMap", "getResultSizes", (ins "unsigned":$result)>
+  ];
 }
 
 def Seqpar_ExchangeOpInterface

@@ -46,6 +46,16 @@ struct Partition {
   bool isKeyHeads = false;
 };
 
+/// Dimensions that an op runs along together, with no row depending on another.
+struct RowwiseDim {
+  static constexpr int none = -1;
+
+  /// For each operand and result, its dimension. An operand with `none` is
+  /// needed whole.
+  llvm::SmallVector<int> operands;
+  llvm::SmallVector<int> results;
+};
+
 llvm::LogicalResult verifyExchangeOp(mlir::Operation *op);
 
 /// Where an attention layout puts each dimension.

@@ -21,6 +21,8 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
                             llvm::cl::desc("As for --seqpar-bind-mesh")};
   ListOption<std::string> mesh{*this, "mesh",
                                llvm::cl::desc("The same, as AXIS=SIZE")};
+  ListOption<std::string> sequence{
+      *this, "sequence", llvm::cl::desc("As for --seqpar-parallelize")};
   Option<bool> hoist{*this, "hoist",
                      llvm::cl::desc("Replace gathers of lengths with plans"),
                      llvm::cl::init(true)};

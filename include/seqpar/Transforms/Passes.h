@@ -16,6 +16,11 @@ class MeshAttr;
 MeshAttr getSequenceMesh(mlir::ModuleOp module,
                          llvm::ArrayRef<std::string> named = {});
 
+/// Marks arguments of the entries with `seqpar.sequence`, from items of the
+/// form NAME=DIMENSION. An error's message continues the name of the option.
+llvm::Error markSequences(mlir::ModuleOp module,
+                          llvm::ArrayRef<std::string> items);
+
 /// Returns a size for each axis of `mesh`, from items of the form AXIS=SIZE. An
 /// error's message continues the name of the option.
 llvm::Expected<llvm::SmallVector<int64_t>>

@@ -22,6 +22,61 @@ def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
   let dependentDialects = ["::seqpar::SeqparDialect"];
 }
 
+def ConvertShardPass : Pass<"seqpar-convert-shard", "::mlir::ModuleOp"> {
+  let summary = "Turn upstream's `shard` grid, queries and collectives into ours";
+  let description = [{
+    The module's grid becomes its mesh. The axes of `@g` are named `g0`, `g1` and
+    so on, or `g` if there is only one.
+
+    | `shard` op | Becomes |
+    |---|---|
+    | `process_linear_index`, `process_multi_index`, `grid_shape` | `rank` and `size` |
+    | `all_gather`, `all_to_all` | The same, with gathered lengths |
+    | `all_slice` | `split` |
+    | `all_reduce`, `reduce_scatter` | The same, for a sum, an average, a maximum or a minimum |
+    | `gather`, `reduce` | `all_gather` and `all_reduce`: all ranks get what the root does |
+    | `broadcast`, `scatter`, `shift` | An `all_gather`, of which each rank keeps its part |
+
+    Dynamic dimensions need not be equal, or divide evenly. A second grid, a
+    collective on a buffer and any other op of `shard` are refused.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::tensor::TensorDialect", "::seqpar::SeqparDialect"
+  ];
+}
+
+def RaiseAttentionPass : Pass<"seqpar-raise-attention", "::mlir::ModuleOp"> {
+  let summary = "Find attention that is written as products and a softmax";
+  let description = [{
+    Replaces `softmax(scale * q k + bias) v` in linalg by a `seqpar.attention`.
+    It goes by what an element of the result is computed from, so these make no
+    difference:
+
+    - The layout, transposes, reshapes and conversions between floats.
+    - Named ops or generic ones, and how many steps each holds.
+    - Where the scale stands, and whether the softmax divides before or after the
+      second product.
+    - The softmax's shift by the maximum, and its guards for a query without keys.
+
+    Key heads that are repeated become grouped heads. Masks and added terms become
+    a bias, and `--seqpar-recognize-masks` then runs.
+
+    An attention that stays gets a remark with the reason, such as another use of
+    its scores. If the module has a softmax, its calls are inlined. Reshapes around
+    an attention are rewritten so that the rows stay a dimension of their own.
+  }];
+  let options = [
+    Option<"maxHeadSize", "max-head-size", "int64_t", "0",
+           "Leave larger or dynamic heads alone, unless this is 0">
+  ];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect", "::seqpar::SeqparDialect"
+  ];
+}
+
 def RecognizeMasksPass : Pass<"seqpar-recognize-masks", "::mlir::ModuleOp"> {
   let summary = "Replace a bias that follows from positions by cheaper masks";
   let description = [{
@@ -74,7 +129,9 @@ def ParallelizePass : Pass<"seqpar-parallelize", "::mlir::ModuleOp"> {
   let options = [
     ListOption<"sizes", "sizes", "int64_t",
                "The sizes that --seqpar-bind-mesh will be given">,
-    ListOption<"mesh", "mesh", "std::string", "The same, as AXIS=SIZE">
+    ListOption<"mesh", "mesh", "std::string", "The same, as AXIS=SIZE">,
+    ListOption<"sequence", "sequence", "std::string",
+               "Arguments to mark with `seqpar.sequence`, as NAME=DIMENSION">
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
@@ -118,8 +175,21 @@ def CheckCollectivesPass
 
     The error is at the collective. Its notes show the calls that lead there,
     the branch or loop that can differ, and the source of the difference.
+
+    Ops of other dialects are checked too:
+
+    | Op | Is |
+    |---|---|
+    | One of `shard` | Checked as what `--seqpar-convert-shard` makes of it, or refused as there |
+    | A collective of `mpi` | Checked as one of all ranks |
+    | A send, a receive or a wait of `mpi` | Refused |
+    | One with `CollectiveOpInterface` | Checked as ours are |
+    | One with unknown effects, or a call of an unknown function | Warned of, if it may run on some ranks only |
   }];
-  let dependentDialects = ["::seqpar::SeqparDialect"];
+  let dependentDialects = [
+    "::mlir::cf::ControlFlowDialect", "::mlir::tensor::TensorDialect",
+    "::seqpar::SeqparDialect"
+  ];
 }
 
 def HoistLengthsPass : Pass<"seqpar-hoist-lengths", "::mlir::ModuleOp"> {

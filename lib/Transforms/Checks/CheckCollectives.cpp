@@ -1,6 +1,19 @@
 //===- CheckCollectives.cpp - Refuse programs whose ranks can part ways ---===//
+//
+// Each op that communicates must run equally often on all ranks of its group.
+// The variance analysis says along which axes the control flow around it can
+// differ. Upstream's `shard` is checked as what it converts to. A collective of
+// `mpi` counts as one of all ranks, and so does an op that nothing is known of,
+// though for that a difference is only a warning.
+//
+//===----------------------------------------------------------------------===//
 
+#include "Mesh/ConvertShard.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/MPI/IR/MPI.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Analysis/Communication.h"
+#include "seqpar/Analysis/ForeignOps.h"
 #include "seqpar/Analysis/VarianceAnalysis.h"
 #include "seqpar/Transforms/Passes.h"
 
@@ -26,7 +39,7 @@ static void explainSource(InFlightDiagnostic &error, Value source,
          << "' can differ along " << axes
          << "; mark it 'seqpar.replicated' if it does not, or " << reduce
          << axes;
-  } else if (isa_and_present<RankOp>(op)) {
+  } else if (isa_and_present<RankOp, mpi::CommRankOp>(op)) {
     note << "the rank differs along " << axes
          << "; move the collective out of what depends on it";
   } else if (isa_and_present<SeqparDialect>(op ? op->getDialect() : nullptr)) {
@@ -38,102 +51,230 @@ static void explainSource(InFlightDiagnostic &error, Value source,
   }
 }
 
+static bool isOfDialect(Operation *op, StringRef dialect) {
+  return op->getName().getDialectNamespace() == dialect;
+}
+
+static bool isMpiCollective(Operation *op) {
+  return isa<mpi::AllReduceOp, mpi::Barrier, mpi::CommSplitOp, mpi::FinalizeOp,
+             mpi::InitOp>(op);
+}
+
+/// For an op that is no collective.
+static bool mightCommunicate(Operation *op, SymbolTableCollection &symbols) {
+  if (auto call = dyn_cast<func::CallOp>(op))
+    return symbols
+        .lookupNearestSymbolFrom<func::FuncOp>(op, call.getCalleeAttr())
+        .isExternal();
+  if (isa<func::CallIndirectOp>(op))
+    return true;
+  if (auto effects = dyn_cast<MemoryEffectOpInterface>(op)) {
+    SmallVector<MemoryEffects::EffectInstance> found;
+    effects.getEffectsOnResource(CommunicationResource::get(), found);
+    return !found.empty();
+  }
+  return isForeign(op) && !isOfDialect(op, "mpi") &&
+         !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
+         !op->hasTrait<OpTrait::IsTerminator>();
+}
+
 namespace {
 class Checker {
 public:
-  explicit Checker(LengthAnalysis &lengths) : exprs(lengths.getExprBuilder()) {}
+  /// `names` are those of the user's ops, where these have been converted.
+  explicit Checker(const DenseMap<Location, OperationName> &names)
+      : names(names) {}
 
-  /// `refused` holds the collectives that have had their error.
-  void check(const VarianceFrame &entry, DenseSet<Operation *> &refused);
+  LogicalResult run(ModuleOp module);
 
 private:
-  LogicalResult checkCollective(const VarianceFrame &frame,
-                                CollectiveOpInterface op);
-  LogicalResult checkSame(const VarianceFrame &frame, CollectiveOpInterface op,
-                          const Variance &variance, StringRef problem);
+  void checkEntry(func::FuncOp entry);
+  void checkOp(const VarianceFrame &frame, Operation *op);
+  void checkCollective(const VarianceFrame &frame, CollectiveOpInterface op);
+  void checkMpiCollective(const VarianceFrame &frame, Operation *op);
 
-  const LengthExprBuilder &exprs;
+  /// Reports `problem`, once for each op, unless `variance` has no axes.
+  void requireSame(const VarianceFrame &frame, Operation *op,
+                   const Variance &variance, const Twine &problem,
+                   bool isError = true);
+
+  const DenseMap<Location, OperationName> &names;
+  SymbolTableCollection symbols;
+  DenseSet<Operation *> reported;
+  bool hasFailed = false;
+
+  /// These two are for the entry at hand.
+  std::optional<LengthAnalysis> lengths;
   /// The first call that leads to each frame, and the frame that holds it.
   DenseMap<const VarianceFrame *, std::pair<Operation *, const VarianceFrame *>>
       callers;
 };
 } // namespace
 
-LogicalResult Checker::checkSame(const VarianceFrame &frame,
-                                 CollectiveOpInterface op,
-                                 const Variance &variance, StringRef problem) {
-  Variance inGroup = variance.within(exprs.getMask(op.getGroup()));
-  if (inGroup.getAxes() == 0)
-    return success();
-  const Variance::Cause &cause = inGroup.getCauses().front();
-  InFlightDiagnostic error = emitError(op.getLoc())
-                             << "'" << op->getName() << "' over "
-                             << describeGroup(op.getGroup()) << " " << problem;
+void Checker::requireSame(const VarianceFrame &frame, Operation *op,
+                          const Variance &variance, const Twine &problem,
+                          bool isError) {
+  if (variance.getAxes() == 0 || !reported.insert(op).second)
+    return;
+  hasFailed |= isError;
+  const Variance::Cause &cause = variance.getCauses().front();
+  InFlightDiagnostic error =
+      isError ? emitError(op->getLoc()) : emitWarning(op->getLoc());
+  error << "'" << names.lookup_or(op->getLoc(), op->getName()) << "' "
+        << problem;
   for (auto [call, caller] = callers.lookup(&frame); call;
        std::tie(call, caller) = callers.lookup(caller))
     error.attachNote(call->getLoc()) << "called from here";
 
-  std::string axes = describeGroup(exprs.getAxes(cause.axes));
+  std::string axes =
+      describeGroup(lengths->getExprBuilder().getAxes(cause.axes));
   if (!cause.source) {
     error.attachNote(cause.decider->getLoc())
         << "nothing is known of when '" << cause.decider->getName()
         << "' runs what follows it; use the control flow of scf";
-    return error;
+    return;
   }
   if (cause.decider)
     error.attachNote(cause.decider->getLoc())
         << "ranks along " << axes << " can take different ways here";
   explainSource(error, cause.source, axes);
-  return error;
 }
 
-LogicalResult Checker::checkCollective(const VarianceFrame &frame,
-                                       CollectiveOpInterface op) {
-  if (failed(checkSame(frame, op, frame.control.lookup(op->getBlock()),
-                       "may run on some ranks of its group and not on others")))
-    return failure();
+void Checker::checkCollective(const VarianceFrame &frame,
+                              CollectiveOpInterface op) {
+  // One op of `shard` becomes both, and gets one error.
+  auto isPartner = [&](Operation *user) {
+    return isa<CollectiveOpInterface>(user) && user->getLoc() == op.getLoc() &&
+           user->getBlock() == op->getBlock();
+  };
+  if (isa<GatherLengthsOp>(*op) && llvm::any_of(op->getUsers(), isPartner))
+    return;
+  AxisMask group = lengths->getExprBuilder().getMask(op.getGroup());
+  std::string over = "over " + describeGroup(op.getGroup());
+  requireSame(frame, op, frame.control.lookup(op->getBlock()).within(group),
+              over + " may run on some ranks of its group and not on others");
   for (Value operand : op->getOperands())
-    if (isa<LengthsType>(operand.getType()) &&
-        failed(checkSame(frame, op, frame.values.lookup(operand).contents,
-                         "takes lengths that may differ within its group")))
-      return failure();
-  return success();
+    if (isa<LengthsType>(operand.getType()))
+      requireSame(frame, op,
+                  frame.values.lookup(operand).contents.within(group),
+                  over + " takes lengths that may differ within its group");
 }
 
-void Checker::check(const VarianceFrame &entry,
-                    DenseSet<Operation *> &refused) {
-  SmallVector<const VarianceFrame *> frames{&entry};
-  callers.try_emplace(&entry);
+void Checker::checkMpiCollective(const VarianceFrame &frame, Operation *op) {
+  requireSame(frame, op, frame.control.lookup(op->getBlock()),
+              "may run on some ranks and not on others");
+  // Each rank is in the communicator that a split gives it.
+  for (Value operand : op->getOperands())
+    if (isa<mpi::CommType>(operand.getType()) &&
+        !operand.getDefiningOp<mpi::CommSplitOp>())
+      requireSame(frame, op, frame.values.lookup(operand).contents,
+                  "may take another communicator on each rank");
+}
+
+void Checker::checkOp(const VarianceFrame &frame, Operation *op) {
+  if (auto collective = dyn_cast<CollectiveOpInterface>(op))
+    return checkCollective(frame, collective);
+  if (isMpiCollective(op))
+    return checkMpiCollective(frame, op);
+  // The op around it has had the warning, if nothing is known of that either.
+  if (mightCommunicate(op, symbols) &&
+      !mightCommunicate(op->getParentOp(), symbols))
+    requireSame(
+        frame, op, frame.control.lookup(op->getBlock()),
+        "might communicate, since its effects are unknown, and it may run on "
+        "some ranks and not on others",
+        /*isError=*/false);
+}
+
+void Checker::checkEntry(func::FuncOp entry) {
+  VarianceAnalysis variance(lengths.emplace(entry, symbols), symbols);
+  SmallVector<const VarianceFrame *> frames{&variance.getEntryFrame()};
+  callers.clear();
+  callers.try_emplace(frames.front());
   for (size_t next = 0; next < frames.size(); ++next) {
     const VarianceFrame &frame = *frames[next];
     func::FuncOp(frame.function).walk([&](Operation *op) {
       const VarianceFrame *callee = frame.callees.lookup(op);
       if (callee && callers.try_emplace(callee, op, &frame).second)
         frames.push_back(callee);
-      auto collective = dyn_cast<CollectiveOpInterface>(op);
-      if (collective && !refused.contains(op) &&
-          failed(checkCollective(frame, collective)))
-        refused.insert(op);
+      checkOp(frame, op);
     });
   }
+}
+
+/// Refuses what communicates in a way that the analysis cannot follow.
+static LogicalResult verifyCheckable(Operation *op, ModuleOp module) {
+  if (isa<mpi::SendOp, mpi::ISendOp, mpi::RecvOp, mpi::IRecvOp, mpi::Wait>(op))
+    return op->emitOpError("cannot be checked: nothing shows that another rank "
+                           "takes its other end; use a collective");
+  Operation *outermost = module.getBody()->findAncestorOpInBlock(*op);
+  if (isMpiCollective(op) && !isa<func::FuncOp>(outermost))
+    return op->emitOpError(
+        "cannot be checked, since it is not in a func.func of the module");
+  return success();
+}
+
+LogicalResult Checker::run(ModuleOp module) {
+  bool hasForeignCommunication = false;
+  module.getBody()->walk([&](Operation *op) {
+    hasFailed |= failed(verifyCheckable(op, module));
+    hasForeignCommunication |=
+        isMpiCollective(op) ||
+        (!isa<CollectiveOpInterface>(op) && mightCommunicate(op, symbols));
+  });
+  if (hasFailed || failed(verifyForeignOps(module)))
+    return failure();
+  DenseSet<Operation *> communicating = findCommunicatingFunctions(module);
+  for (func::FuncOp entry : getEntries(module))
+    if (hasForeignCommunication || communicating.contains(entry))
+      checkEntry(entry);
+  return failure(hasFailed);
+}
+
+/// Gives ranks that the mesh does not count an axis to differ along.
+static void addWorldAxis(ModuleOp module, bool usesMpi) {
+  MeshAttr mesh = MeshAttr::lookup(module);
+  SmallVector<StringAttr> axes(mesh.getAxes().getNames());
+  SmallVector<int64_t> sizes(mesh.getSizes());
+  if (!axes.empty() && !(usesMpi && mesh.getGroupSize(mesh.getAxes()) == 1))
+    return;
+  if (size_t position = mesh.getPosition("world"); position < sizes.size()) {
+    sizes[position] = MeshAttr::unbound;
+  } else {
+    axes.push_back(StringAttr::get(module.getContext(), "world"));
+    sizes.push_back(MeshAttr::unbound);
+  }
+  module->setDiscardableAttr(
+      SeqparDialect::meshAttrName,
+      MeshAttr::get(module.getContext(),
+                    AxesAttr::get(module.getContext(), axes), sizes));
+}
+
+static LogicalResult checkCollectives(ModuleOp module) {
+  DenseMap<Location, OperationName> names;
+  bool hasForeignOps = false, usesMpi = false;
+  module.walk([&](Operation *op) {
+    hasForeignOps |= isForeign(op);
+    usesMpi |= isOfDialect(op, "mpi");
+    if (isOfDialect(op, "shard") && !isa<UnknownLoc>(op->getLoc()))
+      names.try_emplace(op->getLoc(), op->getName());
+  });
+  if (!hasForeignOps)
+    return Checker(names).run(module);
+  OwningOpRef<ModuleOp> copy = module.clone();
+  (*copy)->setDiscardableAttr(SeqparDialect::meshAttrName,
+                              MeshAttr::lookup(module));
+  if (failed(convertShard(*copy)))
+    return failure();
+  addWorldAxis(*copy, usesMpi);
+  return Checker(names).run(*copy);
 }
 
 namespace {
 struct CheckCollectives
     : seqpar::impl::CheckCollectivesPassBase<CheckCollectives> {
   void runOnOperation() override {
-    DenseSet<Operation *> communicating =
-        findCommunicatingFunctions(getOperation());
-    SymbolTableCollection symbols;
-    DenseSet<Operation *> refused;
-    for (func::FuncOp entry : getEntries(getOperation())) {
-      if (!communicating.contains(entry))
-        continue;
-      LengthAnalysis lengths(entry, symbols);
-      VarianceAnalysis variance(lengths, symbols);
-      Checker(lengths).check(variance.getEntryFrame(), refused);
-    }
-    if (!refused.empty())
+    if (failed(checkCollectives(getOperation())))
       signalPassFailure();
     markAllAnalysesPreserved();
   }

@@ -11,6 +11,7 @@
 #include "FirstPlan.h"
 #include "LaterPlans.h"
 #include "Remarks.h"
+#include "seqpar/Analysis/ForeignOps.h"
 #include "seqpar/Analysis/VarianceAnalysis.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -255,7 +256,7 @@ void FrameRewriter::requireDims(GroupOpInterface op, Value tensor,
   const ValueVariance &differences = variance.values.at(tensor);
   AxisMask axes = exprs.getMask(op.getGroup());
   // The type of the result may say more than that of the operand.
-  Value known = isa<AttentionOpInterface>(*op) || hasKeyHeads(op)
+  Value known = !isa<ExchangeOpInterface>(*op) || hasKeyHeads(op)
                     ? tensor
                     : op->getResult(0);
   for (auto [dim, size] : llvm::enumerate(frame.getFacts(known)))
@@ -326,7 +327,16 @@ void FrameRewriter::visitOp(Operation *op, const Scope &scope) {
       .Case([&](CheckEvenOp check) { visitCheckEven(check, scope); })
       .Case<PlanOp, ParallelAttentionOp>(
           [&](Operation *) { explainStay(op, {}); })
-      .Case([&](CollectiveOpInterface) { refuse(op); })
+      .Case([&](CollectiveOpInterface it) {
+        if (!isForeign(op))
+          return refuse(op);
+        for (OpOperand &use : op->getOpOperands())
+          if (isa<RankedTensorType>(use.get().getType()))
+            requireDims(
+                it, use.get(), it.getUnevenDims(use.getOperandNumber()), scope,
+                " of operand " + std::to_string(use.getOperandNumber()));
+        visitRegions(op, scope);
+      })
       .Default([&](Operation *) {
         explainStay(op, "it is not called directly");
         visitRegions(op, scope);

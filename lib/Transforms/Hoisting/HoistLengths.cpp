@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Analysis/Communication.h"
+#include "seqpar/Analysis/ForeignOps.h"
 #include "seqpar/Transforms/Passes.h"
 
 namespace seqpar {
@@ -49,6 +50,8 @@ namespace {
 struct HoistLengths : seqpar::impl::HoistLengthsPassBase<HoistLengths> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(verifyForeignOps(module)))
+      return signalPassFailure();
     DenseSet<Operation *> communicating = findCommunicatingFunctions(module);
     auto entries =
         llvm::filter_to_vector(getEntries(module), [&](func::FuncOp entry) {

@@ -5,6 +5,7 @@
 #include "Utils/Elements.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace seqpar;
@@ -34,6 +35,17 @@ undoReshape(Operation *op, ValueRange at, Value zero) {
   return indices;
 }
 
+/// JAX writes the positions of a static sequence as a constant.
+static bool countsFromZero(Operation *op) {
+  DenseIntElementsAttr numbers;
+  return matchPattern(op, m_Constant(&numbers)) &&
+         numbers.getType().getRank() == 1 &&
+         numbers.getElementType().isSignlessInteger() &&
+         llvm::all_of(llvm::enumerate(numbers), [](const auto &it) {
+           return it.value().isNonNegative() && it.value() == it.index();
+         });
+}
+
 /// Returns what `read` reads in terms of earlier tensors, or null.
 static Value lookThrough(tensor::ExtractOp read, Value zero) {
   Operation *op = read.getTensor().getDefiningOp();
@@ -47,6 +59,9 @@ static Value lookThrough(tensor::ExtractOp read, Value zero) {
   };
   if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>))
     return nullptr;
+  if (countsFromZero(op))
+    return arith::IndexCastOp::create(builder, op->getLoc(), read.getType(),
+                                      read.getIndices().front());
   if (auto indices = undoReshape(op, read.getIndices(), zero))
     return extract(op->getOperand(0), *indices);
   if (OpTrait::hasElementwiseMappableTraits(op) && isMemoryEffectFree(op))

@@ -261,8 +261,13 @@ void TermFinder::require(Value condition, bool wanted) {
 
 bool TermFinder::hides(Value addend) const {
   std::optional<APFloat> number = readFloat(addend);
+  // Such a number leaves no trace of a score either. JAX writes one.
+  constexpr double absorbing = -1e30;
   return number && number->isNegative() &&
-         (number->isInfinity() || (hidesByLowest && number->isLargest()));
+         (number->isInfinity() ||
+          (hidesByLowest &&
+           (number->isLargest() ||
+            FloatAttr::getValueAsDouble(*number) <= absorbing)));
 }
 
 /// Returns what `value` is where it hides no key, or null for zero.

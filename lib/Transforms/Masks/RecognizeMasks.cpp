@@ -1,7 +1,7 @@
 //===- RecognizeMasks.cpp - Cheaper masks in place of a bias --------------===//
 
 #include "MaskTerms.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
@@ -157,15 +157,16 @@ void MaskRewriter::apply(const MaskTerms &terms) {
 
 /// A dynamic size of 1 would be broadcast, and then an index is no position.
 static std::optional<Candidate> findCandidate(AttentionOp op,
-                                              const Frame &frame) {
+                                              LengthAnalysis &lengths) {
+  const Frame &frame = lengths.getEntryFrame();
   Value bias = op.getNamedMasks().bias;
   if (!bias || !frame.conditions.contains(op->getBlock()))
     return std::nullopt;
   AttentionDims dims(op.getLayout());
-  const Facts &query = frame.getFacts(op.getQuery());
+  Facts query = lengths.getFactsOnSuccess(op.getQuery());
   Facts wanted{query[dims.batch], query[dims.heads], query[dims.rows],
-               frame.getFacts(op.getKey())[dims.rows]};
-  for (auto [dim, size] : llvm::enumerate(frame.getFacts(bias)))
+               lengths.getFactsOnSuccess(op.getKey())[dims.rows]};
+  for (auto [dim, size] : llvm::enumerate(lengths.getFactsOnSuccess(bias)))
     if (size != wanted[dim] &&
         (dim == MaskElement::Keys ||
          cast<ShapedType>(bias.getType()).getDimSize(dim) != 1))
@@ -188,12 +189,17 @@ static bool isCheaper(const MaskTerms &terms, MaskElement &element,
 }
 
 static void recognizeMasks(func::FuncOp entry) {
+  entry.walk([](linalg::LinalgOp op) {
+    IRRewriter rewriter(op);
+    if (op.getNumReductionLoops() == 0 &&
+        !isa<linalg::FillOp, linalg::GenericOp>(op))
+      std::ignore = linalg::generalizeNamedOp(rewriter, op);
+  });
   SymbolTableCollection symbols;
   LengthAnalysis lengths(entry, symbols);
   SmallVector<Candidate> candidates;
   entry.walk([&](AttentionOp op) {
-    if (std::optional<Candidate> found =
-            findCandidate(op, lengths.getEntryFrame()))
+    if (std::optional<Candidate> found = findCandidate(op, lengths))
       candidates.push_back(*found);
   });
   for (auto [op, queries, keys] : candidates) {

@@ -12,6 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "FlattenViews.h"
+#include "Mesh/ConvertShard.h"
 #include "PartialSums.h"
 #include "ShardRewriter.h"
 #include "ShardingRemarks.h"
@@ -19,9 +20,11 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Shard/IR/ShardOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "seqpar/Analysis/Communication.h"
+#include "seqpar/Analysis/ForeignOps.h"
 #include "seqpar/Transforms/Passes.h"
 
 namespace seqpar {
@@ -303,6 +306,8 @@ void EntryParallelizer::run() {
 //===----------------------------------------------------------------------===//
 
 MeshAttr seqpar::getSequenceMesh(ModuleOp module, ArrayRef<std::string> named) {
+  if (MeshAttr ofGrid = getMeshOfGrid(module))
+    return ofGrid;
   MeshAttr mesh = MeshAttr::lookup(module);
   SmallVector<func::FuncOp> entries = getEntries(module);
   if (llvm::none_of(entries, isOneDevice))
@@ -347,6 +352,9 @@ struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
   using Base::Base;
 
   LogicalResult parallelizeEntries(ModuleOp module) {
+    if (llvm::Error error = markSequences(module, sequence))
+      return emitError(module.getLoc())
+             << "the option 'sequence' " << llvm::toString(std::move(error));
     MeshAttr declared = MeshAttr::lookup(module);
     MeshAttr open = getSequenceMesh(module, mesh);
     AxesAttr weightsAndBatch = findAxes(open, {"batch", "tp"});
@@ -355,6 +363,9 @@ struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
                                           getsAxis ? isOneDevice : isMarked);
     if (entries.empty())
       return success();
+    if (auto grids = module.getOps<shard::GridOp>(); !grids.empty())
+      return (*grids.begin())
+          .emitOpError("must become a mesh first, by --seqpar-convert-shard");
     if (findAxes(open, splitAxes).getNames().empty())
       return emitError(module.getLoc()) << "a sequence is split over the axes "
                                            "'ring' and 'ulysses', but the mesh "
@@ -370,7 +381,8 @@ struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
     // A callee may get rows at one call and whole tensors at another.
     OpPassManager inlining(ModuleOp::getOperationName());
     inlining.addPass(createInlinerPass({}, [](OpPassManager &) {}));
-    if (failed(runPipeline(inlining, module)))
+    if (failed(runPipeline(inlining, module)) ||
+        failed(verifyForeignOps(module)))
       return failure();
     for (func::FuncOp entry : entries) {
       if (failed(verifyOneDevice(entry, findAxes(open, {"ring", "ulysses"}))))

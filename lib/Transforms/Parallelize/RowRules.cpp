@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "seqpar/Analysis/ForeignOps.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -207,8 +208,11 @@ Factors seqpar::getFactors(Operation *op, const Frame &frame) {
           add(rows, rows);
       })
       .Default([&](Operation *) {
-        if (isElementwise(op))
-          factors = getSameDims(op, all);
+        factors = isElementwise(op) && !isa<RowwiseOpInterface>(op)
+                      ? getSameDims(op, all)
+                      : getForeignRowwiseDims(op, [&](Value it, unsigned dim) {
+                          return frame.getFacts(it)[dim];
+                        });
       });
   return factors;
 }

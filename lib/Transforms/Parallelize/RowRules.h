@@ -5,18 +5,11 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "seqpar/Analysis/LengthAnalysis.h"
+#include "seqpar/Dialect/SeqparOps.h"
 
 namespace seqpar {
 
-/// Dimensions that an op runs along together, with no row depending on another.
-struct Factor {
-  static constexpr int none = -1;
-
-  /// For each operand and result, its dimension or `none`. An operand without
-  /// one is needed whole.
-  llvm::SmallVector<int> operands;
-  llvm::SmallVector<int> results;
-};
+using Factor = RowwiseDim;
 
 /// Returns the factors of `op`, whose values have facts in `frame`.
 llvm::SmallVector<Factor> getFactors(mlir::Operation *op, const Frame &frame);

@@ -38,12 +38,22 @@ void RowSharding::balance() {
         balanced.insert_range(std::array{queries, keys});
 }
 
-bool RowSharding::dependsOnSequence(LengthExpr length) {
+bool RowSharding::dependsOnSequence(LengthExpr length) const {
   if (auto known = sequenceLengths.find(length); known != sequenceLengths.end())
     return known->second;
   bool depends = llvm::any_of(
       length->operands, [&](LengthExpr it) { return dependsOnSequence(it); });
   return sequenceLengths[length] = depends;
+}
+
+bool RowSharding::hasSequence(Value tensor) const {
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  return type && frame.facts.contains(tensor) &&
+         (get(tensor) ||
+          llvm::any_of(llvm::seq<unsigned>(type.getRank()), [&](unsigned dim) {
+            return origins.lookup({tensor, dim}).isSequence ||
+                   dependsOnSequence(getLength(tensor, dim));
+          }));
 }
 
 bool RowSharding::isSequence(AttentionOp op, Value operand) {

@@ -23,13 +23,15 @@ public:
   bool isOverSequence(AttentionOp op) const {
     return overSequence.contains(op);
   }
+  /// Whether any dimension of `tensor` follows from the sequence.
+  bool hasSequence(mlir::Value tensor) const;
 
 private:
-  bool dependsOnSequence(LengthExpr length);
+  bool dependsOnSequence(LengthExpr length) const;
   bool isSequence(AttentionOp op, mlir::Value operand);
   std::optional<OpPlacement> placeSeed(mlir::Operation *seed) override;
 
-  llvm::DenseMap<LengthExpr, bool> sequenceLengths;
+  mutable llvm::DenseMap<LengthExpr, bool> sequenceLengths;
   llvm::DenseSet<mlir::Operation *> overSequence;
 };
 

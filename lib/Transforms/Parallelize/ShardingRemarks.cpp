@@ -3,6 +3,7 @@
 #include "ShardingRemarks.h"
 
 #include "mlir/IR/Iterators.h"
+#include "seqpar/Analysis/ForeignOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -37,16 +38,17 @@ static StringRef describeUse(OpOperand &use, unsigned dim) {
       .Default([](Operation *) { return ""; });
 }
 
-/// The sharded attentions and the ops that they depend on. An op counts as one
-/// with all in its regions. A gather for any other op is one of a result.
+/// The attentions that count, and the ops that they depend on. An op counts as
+/// one with all in its regions. A gather for any other op is one of a result.
 static DenseSet<Operation *>
-findLeadingToAttention(func::FuncOp entry, const Placements &sharding) {
+findLeadingToAttention(func::FuncOp entry,
+                       function_ref<bool(AttentionOp)> counts) {
   DenseSet<Operation *> leading;
   for (Operation &outer : llvm::reverse(entry.front())) {
-    auto findSharded = [&](AttentionOp op) {
-      return WalkResult(failure(sharding.isSharded(op)));
+    auto findCounted = [&](AttentionOp op) {
+      return WalkResult(failure(counts(op)));
     };
-    if (!leading.contains(&outer) && !outer.walk(findSharded).wasInterrupted())
+    if (!leading.contains(&outer) && !outer.walk(findCounted).wasInterrupted())
       continue;
     outer.walk([&](Operation *op) {
       leading.insert(op);
@@ -58,11 +60,17 @@ findLeadingToAttention(func::FuncOp entry, const Placements &sharding) {
   return leading;
 }
 
+static DenseSet<Operation *> findLeadingToSharded(func::FuncOp entry,
+                                                  const Placements &sharding) {
+  return findLeadingToAttention(
+      entry, [&](AttentionOp op) { return sharding.isSharded(op); });
+}
+
 /// `what` is in the singular. A gather of a value that `isMeant` gets none.
 static void remarkOnGathers(func::FuncOp entry, const Placements &sharding,
                             StringRef what,
                             function_ref<bool(Value)> isMeant = nullptr) {
-  DenseSet<Operation *> leading = findLeadingToAttention(entry, sharding);
+  DenseSet<Operation *> leading = findLeadingToSharded(entry, sharding);
   DenseSet<Value> explained;
   entry.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     bool isBeforeAttention = leading.contains(op);
@@ -73,17 +81,43 @@ static void remarkOnGathers(func::FuncOp entry, const Placements &sharding,
       bool isInLoop =
           use.get().getParentRegion()->getParentOfType<LoopLikeOpInterface>() !=
           nullptr;
-      if ((!isInLoop && !isBeforeAttention) ||
+      // Nothing says that another dialect's op needs its gather.
+      bool isUnknown = isForeign(op) && getFactors(op, sharding.frame).empty();
+      if ((!isInLoop && !isBeforeAttention && !isUnknown) ||
           (isMeant && isMeant(use.get())) ||
-          !explained.insert(use.get()).second)
+          (!explained.insert(use.get()).second && !isUnknown))
         continue;
       StringRef detail = what == "row" ? describeUse(use, rows->dim) : "";
       emitRemark(op->getLoc())
           << "the " << what << "s are gathered "
-          << (isInLoop ? "inside the loop" : "between attentions")
+          << (isInLoop            ? "inside the loop"
+              : isBeforeAttention ? "between attentions"
+                                  : "early")
           << ", since '" << op->getName() << "' is not known to treat each "
           << what << " on its own" << (detail.empty() ? "" : ": ") << detail;
+      if (isUnknown)
+        break;
     }
+  });
+}
+
+/// For ops that get the sequence whole, and give results in which it cannot be
+/// found. Without a sharded attention, all of those are suspects.
+static void remarkOnLostRows(func::FuncOp entry, const RowSharding &sharding,
+                             bool isAnySharded) {
+  auto hasSequence = [&](Value it) { return sharding.hasSequence(it); };
+  DenseSet<Operation *> leading =
+      findLeadingToAttention(entry, [](auto) { return true; });
+  entry.walk([&](Operation *op) {
+    if (leading.contains(op) && (isForeign(op) || !isAnySharded) &&
+        llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>) &&
+        llvm::any_of(op->getOperands(), hasSequence) &&
+        llvm::none_of(op->getResults(), hasSequence) &&
+        llvm::none_of(op->getOperands(),
+                      [&](Value it) { return sharding.get(it).has_value(); }))
+      emitRemark(op->getLoc())
+          << "the sequence is not followed past '" << op->getName()
+          << "', since no dimension of its result is known to be the rows";
   });
 }
 
@@ -103,6 +137,7 @@ void seqpar::remarkOnRows(func::FuncOp entry, const RowSharding &sharding,
                                << "' has no attention over its sequence, so "
                                   "every rank computes all "
                                << (isOnlyAxis ? "of it" : "of its rows");
+  remarkOnLostRows(entry, sharding, hasSequence);
   remarkOnGathers(entry, sharding, "row");
 }
 
@@ -154,7 +189,7 @@ void seqpar::remarkOnChannels(func::FuncOp entry,
           << "only " << busy << " of the " << *ranks
           << " ranks along 'tp' get heads of this attention";
   });
-  DenseSet<Operation *> leading = findLeadingToAttention(entry, sharding);
+  DenseSet<Operation *> leading = findLeadingToSharded(entry, sharding);
   for (Operation *product : sharding.getWholeWeights())
     if (leading.contains(product) ||
         product->getParentOfType<LoopLikeOpInterface>())

@@ -40,6 +40,19 @@ Value seqpar::readFact(OpBuilder &builder, Value value, unsigned slot) {
   return value;
 }
 
+ExprEmitter::ExprEmitter(const OpBuilder &builder, Location loc)
+    : ExprEmitter(builder, loc, [](OpBuilder &at, LengthExpr expr) -> Value {
+        if (expr->kind == LengthNode::Leaf)
+          return readFact(at, expr->value, expr->slot);
+        return nullptr;
+      }) {}
+
+OpFoldResult ExprEmitter::emitOrFold(LengthExpr root) {
+  if (root->isConstant())
+    return builder.getIndexAttr(root->constant);
+  return emit(root);
+}
+
 Value ExprEmitter::emit(LengthExpr root) {
   // An expression can be as deep as the program is long, so no recursion.
   SmallVector<std::pair<LengthExpr, bool>> stack{{root, false}};

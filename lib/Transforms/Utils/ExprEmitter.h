@@ -20,7 +20,11 @@ public:
               Resolver resolve)
       : builder(builder), loc(loc), resolve(std::move(resolve)) {}
 
+  /// For the expressions of an entry's own values, where those are defined.
+  ExprEmitter(const mlir::OpBuilder &builder, mlir::Location loc);
+
   mlir::Value emit(LengthExpr root);
+  mlir::OpFoldResult emitOrFold(LengthExpr root);
 
   /// Its insertion point may only move forward within its block.
   mlir::OpBuilder &getBuilder() { return builder; }

@@ -34,6 +34,7 @@ Result<Manifest> Manifest::parse(std::string_view text) {
     root.value("gpu_architectures", json::array())
         .get_to(manifest.gpuArchitectures);
     root.value("groups", json::array()).get_to(manifest.groups);
+    root.value("sequence", json::array()).get_to(manifest.sequence);
     root.at("hoisted").get_to(manifest.isHoisted);
     root.at("first_plan_items").get_to(manifest.firstPlanItems);
     for (const json &axis : root.at("mesh"))

@@ -48,6 +48,8 @@ struct Manifest {
   Mesh mesh;
   /// Those that collectives are over.
   std::vector<SeqparGroup> groups;
+  /// The items of the option `sequence`.
+  std::vector<std::string> sequence;
   bool isHoisted = false;
   /// The number of items that every first plan is padded to.
   int64_t firstPlanItems = 0;
