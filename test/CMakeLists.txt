@@ -15,7 +15,8 @@ target_link_libraries(seqpar-capi-test PRIVATE SeqparCAPI)
 
 # The tests build these against an installed copy. Here they meet our warnings
 # and linters.
-add_library(SeqparExamples OBJECT ../examples/compiler/main.cpp
+add_library(SeqparExamples OBJECT
+  ../examples/compiler/ExampleDialect.cpp ../examples/compiler/main.cpp
   ../examples/server/main.c ../examples/server/sockets.c)
 target_link_libraries(SeqparExamples PRIVATE SeqparModel SeqparPipelines)
 

@@ -4,5 +4,5 @@ project(example-compiler LANGUAGES C CXX)
 
 find_package(Seqpar 0.1 REQUIRED COMPONENTS Compiler)
 
-add_executable(example-compiler main.cpp)
+add_executable(example-compiler ExampleDialect.cpp main.cpp)
 target_link_libraries(example-compiler PRIVATE Seqpar::Compiler)
