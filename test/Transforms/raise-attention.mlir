@@ -60,9 +60,9 @@ func.func private @sum(%p: !scores) -> !sums {
 
 // CHECK-LABEL: @named_ops
 //  CHECK-SAME: (%[[Q:.+]]: {{.+}}, %[[K:.+]]: {{.+}}, %[[V:.+]]: {{.+}})
-//   CHECK-DAG:   %[[Q4:.+]] = tensor.expand_shape %[[Q]]
-//   CHECK-DAG:   %[[K4:.+]] = tensor.expand_shape %[[K]]
-//   CHECK-DAG:   %[[V4:.+]] = tensor.expand_shape %[[V]]
+//   CHECK-DAG:   %[[Q4:.+]] = linalg.generic {{.*}} ins(%[[Q]] :
+//   CHECK-DAG:   %[[K4:.+]] = linalg.generic {{.*}} ins(%[[K]] :
+//   CHECK-DAG:   %[[V4:.+]] = linalg.generic {{.*}} ins(%[[V]] :
 //       CHECK:   seqpar.attention bhsd %[[Q4]], %[[K4]], %[[V4]] {scale = 1.0
 //   CHECK-NOT:   linalg.batch_matmul
 func.func @named_ops(%q: !rows, %k: !rows, %v: !rows) -> !rows {

@@ -1,6 +1,6 @@
 //===- RaiseAttention.cpp - Fused attention for products and a softmax ----===//
 //
-// Each linalg op is tried as the last of an attention, by reading backwards
+// Each dense op is tried as the last of an attention, by reading backwards
 // what one of its elements is. Nothing is rewritten until all are tried, so one
 // analysis of the lengths serves them all.
 //
@@ -126,7 +126,7 @@ public:
   bool run();
 
 private:
-  void tryAsLast(linalg::LinalgOp op);
+  void tryAsLast(Operation *op);
   void explain();
 
   func::FuncOp function;
@@ -140,7 +140,7 @@ private:
 };
 } // namespace
 
-void Raiser::tryAsLast(linalg::LinalgOp op) {
+void Raiser::tryAsLast(Operation *op) {
   if (!lengths.getEntryFrame().conditions.contains(op->getBlock()) ||
       !(isReduction(op) ||
         holds<arith::DivFOp, arith::MulFOp, arith::SelectOp>(op)))
@@ -181,7 +181,10 @@ void Raiser::explain() {
 }
 
 bool Raiser::run() {
-  function.walk([&](linalg::LinalgOp op) { tryAsLast(op); });
+  function.walk([&](Operation *op) {
+    if (isa<linalg::LinalgOp>(op) || OpTrait::hasElementwiseMappableTraits(op))
+      tryAsLast(op);
+  });
   explain();
   auto replacements =
       llvm::map_to_vector(matches, [&](const AttentionMatch &it) {
