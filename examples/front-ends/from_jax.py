@@ -32,6 +32,8 @@ arguments = [
     ]
 ]
 decoder = jax.jit(decode)
-Path("jax.stablehlo.mlir").write_text(decoder.lower(*arguments).as_text())
+Path("jax.stablehlo.mlir").write_text(
+    jax.export.export(decoder)(*arguments).mlir_module()
+)
 save_file({f"arg{i}": it for i, it in enumerate(arguments)}, "jax.in.safetensors")
 save_file({"result0": np.asarray(decoder(*arguments))}, "jax.out.safetensors")

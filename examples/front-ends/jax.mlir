@@ -25,22 +25,22 @@
 #map24 = affine_map<() -> ()>
 #map25 = affine_map<(d0, d1, d2, d3, d4) -> (d1, d2, d3, d4)>
 #map26 = affine_map<(d0, d1, d2, d3, d4) -> (d1, d2, d3, d0, d4)>
-module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas = 1 : i32} {
+module @jit_decode attributes {jax.uses_shape_polymorphism = false, mhlo.num_partitions = 1 : i32, mhlo.num_replicas = 1 : i32} {
   func.func public @main(%arg0: tensor<2x19x16xf32>, %arg1: tensor<2x16x32xf32>, %arg2: tensor<2x16x16xf32>) -> (tensor<2x19x16xf32> {jax.result_info = "result"}) {
-    %cst = arith.constant dense<1.000000e+00> : tensor<f32>
-    %cst_0 = arith.constant dense<0.797884583> : tensor<f32>
-    %cst_1 = arith.constant dense<4.471500e-02> : tensor<f32>
-    %cst_2 = arith.constant 0xFF800000 : f32
-    %cst_3 = arith.constant dense<0xFF800000> : tensor<f32>
-    %cst_4 = arith.constant dense<-2.38197633E+38> : tensor<f32>
-    %cst_5 = arith.constant dense<true> : tensor<i1>
-    %cst_6 = arith.constant dense<5.000000e-01> : tensor<f32>
-    %cst_7 = arith.constant 0.000000e+00 : f32
+    %cst = arith.constant 0xFF800000 : f32
+    %cst_0 = arith.constant 0.000000e+00 : f32
+    %cst_1 = arith.constant dense<1.000000e+00> : tensor<f32>
+    %cst_2 = arith.constant dense<0.797884583> : tensor<f32>
+    %cst_3 = arith.constant dense<4.471500e-02> : tensor<f32>
+    %cst_4 = arith.constant dense<0xFF800000> : tensor<f32>
+    %cst_5 = arith.constant dense<-2.38197633E+38> : tensor<f32>
+    %cst_6 = arith.constant dense<true> : tensor<i1>
+    %cst_7 = arith.constant dense<5.000000e-01> : tensor<f32>
     %0 = call @standardize(%arg0) : (tensor<2x19x16xf32>) -> tensor<2x19x16xf32>
     %extracted_slice = tensor.extract_slice %arg1[0, 0, 0] [1, 16, 32] [1, 1, 1] : tensor<2x16x32xf32> to tensor<1x16x32xf32>
     %collapsed = tensor.collapse_shape %extracted_slice [[0, 1], [2]] : tensor<1x16x32xf32> into tensor<16x32xf32>
     %1 = tensor.empty() : tensor<2x19x32xf32>
-    %2 = linalg.fill ins(%cst_7 : f32) outs(%1 : tensor<2x19x32xf32>) -> tensor<2x19x32xf32>
+    %2 = linalg.fill ins(%cst_0 : f32) outs(%1 : tensor<2x19x32xf32>) -> tensor<2x19x32xf32>
     %3 = linalg.generic {indexing_maps = [#map, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "reduction"]} ins(%0, %collapsed : tensor<2x19x16xf32>, tensor<16x32xf32>) outs(%2 : tensor<2x19x32xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -53,7 +53,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
     %extracted_slice_10 = tensor.extract_slice %expanded[0, 0, 6, 0] [2, 19, 2, 4] [1, 1, 1, 1] : tensor<2x19x8x4xf32> to tensor<2x19x2x4xf32>
     %expanded_11 = tensor.expand_shape %extracted_slice_8 [[0], [1], [2, 3], [4]] output_shape [2, 19, 2, 2, 4] : tensor<2x19x4x4xf32> into tensor<2x19x2x2x4xf32>
     %4 = tensor.empty() : tensor<2x2x19x2x19xf32>
-    %5 = linalg.fill ins(%cst_7 : f32) outs(%4 : tensor<2x2x19x2x19xf32>) -> tensor<2x2x19x2x19xf32>
+    %5 = linalg.fill ins(%cst_0 : f32) outs(%4 : tensor<2x2x19x2x19xf32>) -> tensor<2x2x19x2x19xf32>
     %6 = linalg.generic {indexing_maps = [#map3, #map4, #map5], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%expanded_11, %extracted_slice_9 : tensor<2x19x2x2x4xf32>, tensor<2x19x2x4xf32>) outs(%5 : tensor<2x2x19x2x19xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -61,7 +61,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %171 : f32
     } -> tensor<2x2x19x2x19xf32>
     %7 = tensor.empty() : tensor<2x2x19x2x19xf32>
-    %8 = linalg.generic {indexing_maps = [#map6, #map7], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel"]} ins(%cst_6 : tensor<f32>) outs(%7 : tensor<2x2x19x2x19xf32>) {
+    %8 = linalg.generic {indexing_maps = [#map6, #map7], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel"]} ins(%cst_7 : tensor<f32>) outs(%7 : tensor<2x2x19x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x2x19x2x19xf32>
@@ -72,12 +72,12 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x2x19x2x19xf32>
     %11 = tensor.empty() : tensor<2x2x19x19xi1>
-    %12 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_5 : tensor<i1>) outs(%11 : tensor<2x2x19x19xi1>) {
+    %12 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_6 : tensor<i1>) outs(%11 : tensor<2x2x19x19xi1>) {
     ^bb0(%in: i1, %out: i1):
       linalg.yield %in : i1
     } -> tensor<2x2x19x19xi1>
     %13 = tensor.empty() : tensor<19x19xi1>
-    %14 = linalg.generic {indexing_maps = [#map10, #map11], iterator_types = ["parallel", "parallel"]} ins(%cst_5 : tensor<i1>) outs(%13 : tensor<19x19xi1>) {
+    %14 = linalg.generic {indexing_maps = [#map10, #map11], iterator_types = ["parallel", "parallel"]} ins(%cst_6 : tensor<i1>) outs(%13 : tensor<19x19xi1>) {
     ^bb0(%in: i1, %out: i1):
       linalg.yield %in : i1
     } -> tensor<19x19xi1>
@@ -98,16 +98,16 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       %170 = arith.andi %in, %in_25 : i1
       linalg.yield %170 : i1
     } -> tensor<2x2x19x19xi1>
-    %22 = call @_where(%21, %10, %cst_4) : (tensor<2x2x19x19xi1>, tensor<2x2x19x2x19xf32>, tensor<f32>) -> tensor<2x2x2x19x19xf32>
+    %22 = call @_where(%21, %10, %cst_5) : (tensor<2x2x19x19xi1>, tensor<2x2x19x2x19xf32>, tensor<f32>) -> tensor<2x2x2x19x19xf32>
     %23 = tensor.empty() : tensor<2x2x2x19xf32>
-    %24 = linalg.fill ins(%cst_2 : f32) outs(%23 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
+    %24 = linalg.fill ins(%cst : f32) outs(%23 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
     %25 = linalg.generic {indexing_maps = [#map7, #map14], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%22 : tensor<2x2x2x19x19xf32>) outs(%24 : tensor<2x2x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       %170 = arith.maximumf %out, %in : f32
       linalg.yield %170 : f32
     } -> tensor<2x2x2x19xf32>
     %26 = tensor.empty() : tensor<2x2x2x19xf32>
-    %27 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_3 : tensor<f32>) outs(%26 : tensor<2x2x2x19xf32>) {
+    %27 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_4 : tensor<f32>) outs(%26 : tensor<2x2x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x2x2x19xf32>
@@ -140,7 +140,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x2x2x19x19xf32>
     %38 = tensor.empty() : tensor<2x2x2x19xf32>
-    %39 = linalg.fill ins(%cst_7 : f32) outs(%38 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
+    %39 = linalg.fill ins(%cst_0 : f32) outs(%38 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
     %40 = linalg.generic {indexing_maps = [#map7, #map14], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%37 : tensor<2x2x2x19x19xf32>) outs(%39 : tensor<2x2x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       %170 = arith.addf %out, %in : f32
@@ -163,7 +163,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x2x2x19x19xf32>
     %47 = tensor.empty() : tensor<2x2x4x2x19xf32>
-    %48 = linalg.fill ins(%cst_7 : f32) outs(%47 : tensor<2x2x4x2x19xf32>) -> tensor<2x2x4x2x19xf32>
+    %48 = linalg.fill ins(%cst_0 : f32) outs(%47 : tensor<2x2x4x2x19xf32>) -> tensor<2x2x4x2x19xf32>
     %49 = linalg.generic {indexing_maps = [#map16, #map17, #map5], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%extracted_slice_10, %46 : tensor<2x19x2x4xf32>, tensor<2x2x2x19x19xf32>) outs(%48 : tensor<2x2x4x2x19xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -184,7 +184,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
     %extracted_slice_13 = tensor.extract_slice %arg2[0, 0, 0] [1, 16, 16] [1, 1, 1] : tensor<2x16x16xf32> to tensor<1x16x16xf32>
     %collapsed_14 = tensor.collapse_shape %extracted_slice_13 [[0, 1], [2]] : tensor<1x16x16xf32> into tensor<16x16xf32>
     %54 = tensor.empty() : tensor<2x19x16xf32>
-    %55 = linalg.fill ins(%cst_7 : f32) outs(%54 : tensor<2x19x16xf32>) -> tensor<2x19x16xf32>
+    %55 = linalg.fill ins(%cst_0 : f32) outs(%54 : tensor<2x19x16xf32>) -> tensor<2x19x16xf32>
     %56 = linalg.generic {indexing_maps = [#map, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "reduction"]} ins(%collapsed_12, %collapsed_14 : tensor<2x19x16xf32>, tensor<16x16xf32>) outs(%55 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -204,7 +204,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %61 = tensor.empty() : tensor<2x19x16xf32>
-    %62 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_1 : tensor<f32>) outs(%61 : tensor<2x19x16xf32>) {
+    %62 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_3 : tensor<f32>) outs(%61 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -221,7 +221,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %67 = tensor.empty() : tensor<2x19x16xf32>
-    %68 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_0 : tensor<f32>) outs(%67 : tensor<2x19x16xf32>) {
+    %68 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_2 : tensor<f32>) outs(%67 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -238,7 +238,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %73 = tensor.empty() : tensor<2x19x16xf32>
-    %74 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst : tensor<f32>) outs(%73 : tensor<2x19x16xf32>) {
+    %74 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_1 : tensor<f32>) outs(%73 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -249,7 +249,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %77 = tensor.empty() : tensor<2x19x16xf32>
-    %78 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_6 : tensor<f32>) outs(%77 : tensor<2x19x16xf32>) {
+    %78 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_7 : tensor<f32>) outs(%77 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -275,7 +275,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
     %extracted_slice_15 = tensor.extract_slice %arg1[1, 0, 0] [1, 16, 32] [1, 1, 1] : tensor<2x16x32xf32> to tensor<1x16x32xf32>
     %collapsed_16 = tensor.collapse_shape %extracted_slice_15 [[0, 1], [2]] : tensor<1x16x32xf32> into tensor<16x32xf32>
     %86 = tensor.empty() : tensor<2x19x32xf32>
-    %87 = linalg.fill ins(%cst_7 : f32) outs(%86 : tensor<2x19x32xf32>) -> tensor<2x19x32xf32>
+    %87 = linalg.fill ins(%cst_0 : f32) outs(%86 : tensor<2x19x32xf32>) -> tensor<2x19x32xf32>
     %88 = linalg.generic {indexing_maps = [#map, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "reduction"]} ins(%85, %collapsed_16 : tensor<2x19x16xf32>, tensor<16x32xf32>) outs(%87 : tensor<2x19x32xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -288,7 +288,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
     %extracted_slice_20 = tensor.extract_slice %expanded_17[0, 0, 6, 0] [2, 19, 2, 4] [1, 1, 1, 1] : tensor<2x19x8x4xf32> to tensor<2x19x2x4xf32>
     %expanded_21 = tensor.expand_shape %extracted_slice_18 [[0], [1], [2, 3], [4]] output_shape [2, 19, 2, 2, 4] : tensor<2x19x4x4xf32> into tensor<2x19x2x2x4xf32>
     %89 = tensor.empty() : tensor<2x2x19x2x19xf32>
-    %90 = linalg.fill ins(%cst_7 : f32) outs(%89 : tensor<2x2x19x2x19xf32>) -> tensor<2x2x19x2x19xf32>
+    %90 = linalg.fill ins(%cst_0 : f32) outs(%89 : tensor<2x2x19x2x19xf32>) -> tensor<2x2x19x2x19xf32>
     %91 = linalg.generic {indexing_maps = [#map3, #map4, #map5], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%expanded_21, %extracted_slice_19 : tensor<2x19x2x2x4xf32>, tensor<2x19x2x4xf32>) outs(%90 : tensor<2x2x19x2x19xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -296,7 +296,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %171 : f32
     } -> tensor<2x2x19x2x19xf32>
     %92 = tensor.empty() : tensor<2x2x19x2x19xf32>
-    %93 = linalg.generic {indexing_maps = [#map6, #map7], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel"]} ins(%cst_6 : tensor<f32>) outs(%92 : tensor<2x2x19x2x19xf32>) {
+    %93 = linalg.generic {indexing_maps = [#map6, #map7], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel"]} ins(%cst_7 : tensor<f32>) outs(%92 : tensor<2x2x19x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x2x19x2x19xf32>
@@ -307,12 +307,12 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x2x19x2x19xf32>
     %96 = tensor.empty() : tensor<2x2x19x19xi1>
-    %97 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_5 : tensor<i1>) outs(%96 : tensor<2x2x19x19xi1>) {
+    %97 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_6 : tensor<i1>) outs(%96 : tensor<2x2x19x19xi1>) {
     ^bb0(%in: i1, %out: i1):
       linalg.yield %in : i1
     } -> tensor<2x2x19x19xi1>
     %98 = tensor.empty() : tensor<19x19xi1>
-    %99 = linalg.generic {indexing_maps = [#map10, #map11], iterator_types = ["parallel", "parallel"]} ins(%cst_5 : tensor<i1>) outs(%98 : tensor<19x19xi1>) {
+    %99 = linalg.generic {indexing_maps = [#map10, #map11], iterator_types = ["parallel", "parallel"]} ins(%cst_6 : tensor<i1>) outs(%98 : tensor<19x19xi1>) {
     ^bb0(%in: i1, %out: i1):
       linalg.yield %in : i1
     } -> tensor<19x19xi1>
@@ -333,16 +333,16 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       %170 = arith.andi %in, %in_25 : i1
       linalg.yield %170 : i1
     } -> tensor<2x2x19x19xi1>
-    %107 = call @_where(%106, %95, %cst_4) : (tensor<2x2x19x19xi1>, tensor<2x2x19x2x19xf32>, tensor<f32>) -> tensor<2x2x2x19x19xf32>
+    %107 = call @_where(%106, %95, %cst_5) : (tensor<2x2x19x19xi1>, tensor<2x2x19x2x19xf32>, tensor<f32>) -> tensor<2x2x2x19x19xf32>
     %108 = tensor.empty() : tensor<2x2x2x19xf32>
-    %109 = linalg.fill ins(%cst_2 : f32) outs(%108 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
+    %109 = linalg.fill ins(%cst : f32) outs(%108 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
     %110 = linalg.generic {indexing_maps = [#map7, #map14], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%107 : tensor<2x2x2x19x19xf32>) outs(%109 : tensor<2x2x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       %170 = arith.maximumf %out, %in : f32
       linalg.yield %170 : f32
     } -> tensor<2x2x2x19xf32>
     %111 = tensor.empty() : tensor<2x2x2x19xf32>
-    %112 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_3 : tensor<f32>) outs(%111 : tensor<2x2x2x19xf32>) {
+    %112 = linalg.generic {indexing_maps = [#map8, #map9], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%cst_4 : tensor<f32>) outs(%111 : tensor<2x2x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x2x2x19xf32>
@@ -375,7 +375,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x2x2x19x19xf32>
     %123 = tensor.empty() : tensor<2x2x2x19xf32>
-    %124 = linalg.fill ins(%cst_7 : f32) outs(%123 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
+    %124 = linalg.fill ins(%cst_0 : f32) outs(%123 : tensor<2x2x2x19xf32>) -> tensor<2x2x2x19xf32>
     %125 = linalg.generic {indexing_maps = [#map7, #map14], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%122 : tensor<2x2x2x19x19xf32>) outs(%124 : tensor<2x2x2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
       %170 = arith.addf %out, %in : f32
@@ -398,7 +398,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x2x2x19x19xf32>
     %132 = tensor.empty() : tensor<2x2x4x2x19xf32>
-    %133 = linalg.fill ins(%cst_7 : f32) outs(%132 : tensor<2x2x4x2x19xf32>) -> tensor<2x2x4x2x19xf32>
+    %133 = linalg.fill ins(%cst_0 : f32) outs(%132 : tensor<2x2x4x2x19xf32>) -> tensor<2x2x4x2x19xf32>
     %134 = linalg.generic {indexing_maps = [#map16, #map17, #map5], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%extracted_slice_20, %131 : tensor<2x19x2x4xf32>, tensor<2x2x2x19x19xf32>) outs(%133 : tensor<2x2x4x2x19xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -419,7 +419,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
     %extracted_slice_23 = tensor.extract_slice %arg2[1, 0, 0] [1, 16, 16] [1, 1, 1] : tensor<2x16x16xf32> to tensor<1x16x16xf32>
     %collapsed_24 = tensor.collapse_shape %extracted_slice_23 [[0, 1], [2]] : tensor<1x16x16xf32> into tensor<16x16xf32>
     %139 = tensor.empty() : tensor<2x19x16xf32>
-    %140 = linalg.fill ins(%cst_7 : f32) outs(%139 : tensor<2x19x16xf32>) -> tensor<2x19x16xf32>
+    %140 = linalg.fill ins(%cst_0 : f32) outs(%139 : tensor<2x19x16xf32>) -> tensor<2x19x16xf32>
     %141 = linalg.generic {indexing_maps = [#map, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "reduction"]} ins(%collapsed_22, %collapsed_24 : tensor<2x19x16xf32>, tensor<16x16xf32>) outs(%140 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %in_25: f32, %out: f32):
       %170 = arith.mulf %in, %in_25 : f32
@@ -439,7 +439,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %146 = tensor.empty() : tensor<2x19x16xf32>
-    %147 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_1 : tensor<f32>) outs(%146 : tensor<2x19x16xf32>) {
+    %147 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_3 : tensor<f32>) outs(%146 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -456,7 +456,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %152 = tensor.empty() : tensor<2x19x16xf32>
-    %153 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_0 : tensor<f32>) outs(%152 : tensor<2x19x16xf32>) {
+    %153 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_2 : tensor<f32>) outs(%152 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -473,7 +473,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %158 = tensor.empty() : tensor<2x19x16xf32>
-    %159 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst : tensor<f32>) outs(%158 : tensor<2x19x16xf32>) {
+    %159 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_1 : tensor<f32>) outs(%158 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -484,7 +484,7 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
       linalg.yield %170 : f32
     } -> tensor<2x19x16xf32>
     %162 = tensor.empty() : tensor<2x19x16xf32>
-    %163 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_6 : tensor<f32>) outs(%162 : tensor<2x19x16xf32>) {
+    %163 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_7 : tensor<f32>) outs(%162 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
@@ -517,8 +517,8 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
     %1 = linalg.fill ins(%cst_2 : f32) outs(%0 : tensor<2x19xf32>) -> tensor<2x19xf32>
     %2 = linalg.generic {indexing_maps = [#map20, #map22], iterator_types = ["parallel", "parallel", "reduction"]} ins(%arg0 : tensor<2x19x16xf32>) outs(%1 : tensor<2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
-      %37 = arith.addf %out, %in : f32
-      linalg.yield %37 : f32
+      %39 = arith.addf %out, %in : f32
+      linalg.yield %39 : f32
     } -> tensor<2x19xf32>
     %3 = tensor.empty() : tensor<2x19x1xf32>
     %4 = linalg.generic {indexing_maps = [#map22, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%2 : tensor<2x19xf32>) outs(%3 : tensor<2x19x1xf32>) {
@@ -533,81 +533,91 @@ module @jit_decode attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas 
     %7 = tensor.empty() : tensor<2x19x1xf32>
     %8 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%4, %6 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%7 : tensor<2x19x1xf32>) {
     ^bb0(%in: f32, %in_3: f32, %out: f32):
-      %37 = arith.divf %in, %in_3 : f32
-      linalg.yield %37 : f32
+      %39 = arith.divf %in, %in_3 : f32
+      linalg.yield %39 : f32
     } -> tensor<2x19x1xf32>
-    %9 = chlo.square %arg0 : tensor<2x19x16xf32> -> tensor<2x19x16xf32>
-    %10 = tensor.empty() : tensor<2x19xf32>
-    %11 = linalg.fill ins(%cst_2 : f32) outs(%10 : tensor<2x19xf32>) -> tensor<2x19xf32>
-    %12 = linalg.generic {indexing_maps = [#map20, #map22], iterator_types = ["parallel", "parallel", "reduction"]} ins(%9 : tensor<2x19x16xf32>) outs(%11 : tensor<2x19xf32>) {
+    %9 = tensor.empty() : tensor<2x19x16xf32>
+    %10 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%arg0, %arg0 : tensor<2x19x16xf32>, tensor<2x19x16xf32>) outs(%9 : tensor<2x19x16xf32>) {
+    ^bb0(%in: f32, %in_3: f32, %out: f32):
+      %39 = arith.mulf %in, %in_3 : f32
+      linalg.yield %39 : f32
+    } -> tensor<2x19x16xf32>
+    %11 = tensor.empty() : tensor<2x19xf32>
+    %12 = linalg.fill ins(%cst_2 : f32) outs(%11 : tensor<2x19xf32>) -> tensor<2x19xf32>
+    %13 = linalg.generic {indexing_maps = [#map20, #map22], iterator_types = ["parallel", "parallel", "reduction"]} ins(%10 : tensor<2x19x16xf32>) outs(%12 : tensor<2x19xf32>) {
     ^bb0(%in: f32, %out: f32):
-      %37 = arith.addf %out, %in : f32
-      linalg.yield %37 : f32
+      %39 = arith.addf %out, %in : f32
+      linalg.yield %39 : f32
     } -> tensor<2x19xf32>
-    %13 = tensor.empty() : tensor<2x19x1xf32>
-    %14 = linalg.generic {indexing_maps = [#map22, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%12 : tensor<2x19xf32>) outs(%13 : tensor<2x19x1xf32>) {
+    %14 = tensor.empty() : tensor<2x19x1xf32>
+    %15 = linalg.generic {indexing_maps = [#map22, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%13 : tensor<2x19xf32>) outs(%14 : tensor<2x19x1xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x1xf32>
-    %15 = tensor.empty() : tensor<2x19x1xf32>
-    %16 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_1 : tensor<f32>) outs(%15 : tensor<2x19x1xf32>) {
+    %16 = tensor.empty() : tensor<2x19x1xf32>
+    %17 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst_1 : tensor<f32>) outs(%16 : tensor<2x19x1xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x1xf32>
-    %17 = tensor.empty() : tensor<2x19x1xf32>
-    %18 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%14, %16 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%17 : tensor<2x19x1xf32>) {
+    %18 = tensor.empty() : tensor<2x19x1xf32>
+    %19 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%15, %17 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%18 : tensor<2x19x1xf32>) {
     ^bb0(%in: f32, %in_3: f32, %out: f32):
-      %37 = arith.divf %in, %in_3 : f32
-      linalg.yield %37 : f32
+      %39 = arith.divf %in, %in_3 : f32
+      linalg.yield %39 : f32
     } -> tensor<2x19x1xf32>
-    %19 = chlo.square %8 : tensor<2x19x1xf32> -> tensor<2x19x1xf32>
     %20 = tensor.empty() : tensor<2x19x1xf32>
-    %21 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%18, %19 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%20 : tensor<2x19x1xf32>) {
+    %21 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%8, %8 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%20 : tensor<2x19x1xf32>) {
     ^bb0(%in: f32, %in_3: f32, %out: f32):
-      %37 = arith.subf %in, %in_3 : f32
-      linalg.yield %37 : f32
+      %39 = arith.mulf %in, %in_3 : f32
+      linalg.yield %39 : f32
     } -> tensor<2x19x1xf32>
-    %22 = call @clip(%21, %cst_0) : (tensor<2x19x1xf32>, tensor<i32>) -> tensor<2x19x1xf32>
-    %23 = tensor.empty() : tensor<2x19x16xf32>
-    %24 = linalg.generic {indexing_maps = [#map23, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%8 : tensor<2x19x1xf32>) outs(%23 : tensor<2x19x16xf32>) {
-    ^bb0(%in: f32, %out: f32):
-      linalg.yield %in : f32
-    } -> tensor<2x19x16xf32>
+    %22 = tensor.empty() : tensor<2x19x1xf32>
+    %23 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%19, %21 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%22 : tensor<2x19x1xf32>) {
+    ^bb0(%in: f32, %in_3: f32, %out: f32):
+      %39 = arith.subf %in, %in_3 : f32
+      linalg.yield %39 : f32
+    } -> tensor<2x19x1xf32>
+    %24 = call @clip(%23, %cst_0) : (tensor<2x19x1xf32>, tensor<i32>) -> tensor<2x19x1xf32>
     %25 = tensor.empty() : tensor<2x19x16xf32>
-    %26 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%arg0, %24 : tensor<2x19x16xf32>, tensor<2x19x16xf32>) outs(%25 : tensor<2x19x16xf32>) {
-    ^bb0(%in: f32, %in_3: f32, %out: f32):
-      %37 = arith.subf %in, %in_3 : f32
-      linalg.yield %37 : f32
-    } -> tensor<2x19x16xf32>
-    %27 = tensor.empty() : tensor<2x19x1xf32>
-    %28 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst : tensor<f32>) outs(%27 : tensor<2x19x1xf32>) {
+    %26 = linalg.generic {indexing_maps = [#map23, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%8 : tensor<2x19x1xf32>) outs(%25 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
-    } -> tensor<2x19x1xf32>
-    %29 = tensor.empty() : tensor<2x19x1xf32>
-    %30 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%22, %28 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%29 : tensor<2x19x1xf32>) {
+    } -> tensor<2x19x16xf32>
+    %27 = tensor.empty() : tensor<2x19x16xf32>
+    %28 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%arg0, %26 : tensor<2x19x16xf32>, tensor<2x19x16xf32>) outs(%27 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %in_3: f32, %out: f32):
-      %37 = arith.addf %in, %in_3 : f32
-      linalg.yield %37 : f32
+      %39 = arith.subf %in, %in_3 : f32
+      linalg.yield %39 : f32
+    } -> tensor<2x19x16xf32>
+    %29 = tensor.empty() : tensor<2x19x1xf32>
+    %30 = linalg.generic {indexing_maps = [#map21, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%cst : tensor<f32>) outs(%29 : tensor<2x19x1xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      linalg.yield %in : f32
     } -> tensor<2x19x1xf32>
     %31 = tensor.empty() : tensor<2x19x1xf32>
-    %32 = linalg.generic {indexing_maps = [#map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%30 : tensor<2x19x1xf32>) outs(%31 : tensor<2x19x1xf32>) {
-    ^bb0(%in: f32, %out: f32):
-      %37 = math.rsqrt %in : f32
-      linalg.yield %37 : f32
+    %32 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%24, %30 : tensor<2x19x1xf32>, tensor<2x19x1xf32>) outs(%31 : tensor<2x19x1xf32>) {
+    ^bb0(%in: f32, %in_3: f32, %out: f32):
+      %39 = arith.addf %in, %in_3 : f32
+      linalg.yield %39 : f32
     } -> tensor<2x19x1xf32>
-    %33 = tensor.empty() : tensor<2x19x16xf32>
-    %34 = linalg.generic {indexing_maps = [#map23, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%32 : tensor<2x19x1xf32>) outs(%33 : tensor<2x19x16xf32>) {
+    %33 = tensor.empty() : tensor<2x19x1xf32>
+    %34 = linalg.generic {indexing_maps = [#map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%32 : tensor<2x19x1xf32>) outs(%33 : tensor<2x19x1xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      %39 = math.rsqrt %in : f32
+      linalg.yield %39 : f32
+    } -> tensor<2x19x1xf32>
+    %35 = tensor.empty() : tensor<2x19x16xf32>
+    %36 = linalg.generic {indexing_maps = [#map23, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%34 : tensor<2x19x1xf32>) outs(%35 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %out: f32):
       linalg.yield %in : f32
     } -> tensor<2x19x16xf32>
-    %35 = tensor.empty() : tensor<2x19x16xf32>
-    %36 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%26, %34 : tensor<2x19x16xf32>, tensor<2x19x16xf32>) outs(%35 : tensor<2x19x16xf32>) {
+    %37 = tensor.empty() : tensor<2x19x16xf32>
+    %38 = linalg.generic {indexing_maps = [#map20, #map20, #map20], iterator_types = ["parallel", "parallel", "parallel"]} ins(%28, %36 : tensor<2x19x16xf32>, tensor<2x19x16xf32>) outs(%37 : tensor<2x19x16xf32>) {
     ^bb0(%in: f32, %in_3: f32, %out: f32):
-      %37 = arith.mulf %in, %in_3 : f32
-      linalg.yield %37 : f32
+      %39 = arith.mulf %in, %in_3 : f32
+      linalg.yield %39 : f32
     } -> tensor<2x19x16xf32>
-    return %36 : tensor<2x19x16xf32>
+    return %38 : tensor<2x19x16xf32>
   }
   func.func private @clip(%arg0: tensor<2x19x1xf32>, %arg1: tensor<i32>) -> tensor<2x19x1xf32> {
     %0 = tensor.empty() : tensor<f32>
