@@ -119,7 +119,7 @@ func.func @forward(%x: !t, %trips: index {seqpar.replicated},
 }"""
 
 
-def test_loop_that_does_not_run_does_not_divide(run):
+def test_p6_loop_that_does_not_run_does_not_divide(run):
     result, counts = run(DIVIDING_LOOP, shards(2, 4, arg1=0, arg2=0), u=2)
     assert_array_equal(result, [0, 1])
     assert counts == [0, 1]
@@ -128,7 +128,7 @@ def test_loop_that_does_not_run_does_not_divide(run):
     assert counts == [3, 1]
 
 
-def test_loop_that_runs_still_reports_its_division_by_zero(build):
+def test_p6_loop_that_runs_still_reports_its_division_by_zero(build):
     forward = build(HELPERS + DIVIDING_LOOP, u=2).run(shards(2, 2, arg1=1, arg2=0))
     assert "cannot divide 2 by 0" in forward.error
 
@@ -198,7 +198,7 @@ func.func @forward(%x: !t, %choice: i1 {seqpar.replicated}, %other: !t) -> !t {
     assert counts == [1, 1]
 
 
-def test_shapes_matter_only_in_a_branch_that_runs(build):
+def test_p6_shapes_matter_only_in_a_branch_that_runs(build):
     source = """
 !t = tensor<?xi64>
 func.func @forward(%x: !t, %flag: tensor<i1> {seqpar.replicated}) -> !t {
