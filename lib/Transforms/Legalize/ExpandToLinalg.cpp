@@ -270,6 +270,42 @@ static void checkPaddedSizes(tensor::PadOp op) {
   }
 }
 
+/// Upstream's expansion crashes if a dynamic size of the result folds to a
+/// constant, so such sizes go into the type first.
+static LogicalResult expandPad(RewriterBase &rewriter, tensor::PadOp op) {
+  checkPaddedSizes(op);
+  ReifiedRankedShapedTypeDims shapes;
+  if (failed(reifyResultShapes(rewriter, op, shapes)))
+    return failure();
+  SmallVector<int64_t> shape;
+  for (OpFoldResult size : shapes.front()) {
+    std::optional<int64_t> known = getConstantIntValue(size);
+    if (known.value_or(0) < 0)
+      return failure();
+    shape.push_back(known.value_or(ShapedType::kDynamic));
+  }
+  if (RankedTensorType type = op.getType(); type != type.clone(shape)) {
+    rewriter.setInsertionPointAfter(op);
+    auto cast = tensor::CastOp::create(rewriter, op.getLoc(), type, op);
+    rewriter.replaceAllUsesExcept(op, cast, cast);
+    op.getResult().setType(type.clone(shape));
+    rewriter.setInsertionPoint(op);
+  }
+  return linalg::rewriteInDestinationPassingStyle(rewriter, op);
+}
+
+/// Upstream's expansion takes for granted that the operands are tensors of
+/// floats, and have one type.
+static FailureOr<SmallVector<Value>> expandSoftmax(OpBuilder &builder,
+                                                   linalg::SoftmaxOp op) {
+  ShapedType type = op.getOutputOperandType();
+  if (!op.hasPureTensorSemantics() || !isa<FloatType>(type.getElementType()))
+    return failure();
+  op.getInputMutable().set(
+      builder.createOrFold<tensor::CastOp>(op.getLoc(), type, op.getInput()));
+  return op.decomposeOperation(builder);
+}
+
 /// Replaces ops on tensors that do not bufferize.
 static void replaceUnbufferizable(Operation *op) {
   if (!isa<ub::PoisonOp, tensor::BitcastOp>(op))
@@ -322,12 +358,9 @@ static LogicalResult expandOp(RewriterBase &rewriter, Operation *op) {
                                                   splat.getInput(), empty)
                                .getResults());
       })
-      .Case([&](tensor::PadOp pad) -> LogicalResult {
-        checkPaddedSizes(pad);
-        return linalg::rewriteInDestinationPassingStyle(rewriter, pad);
-      })
+      .Case([&](tensor::PadOp pad) { return expandPad(rewriter, pad); })
       .Case([&](linalg::SoftmaxOp softmax) {
-        auto results = softmax.decomposeOperation(rewriter);
+        auto results = expandSoftmax(rewriter, softmax);
         return failed(results) ? failure() : replaceWith(*results);
       })
       .Case([&](linalg::PackOp pack) -> LogicalResult {
