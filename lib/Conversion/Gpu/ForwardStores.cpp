@@ -20,9 +20,14 @@ static void forwardStores(memref::AllocOp alloc) {
         op->getOperands().drop_front(isa<memref::StoreOp>(op) ? 2 : 1);
     return getConstantIntValues(getAsOpFoldResult(indices));
   };
+  auto isAccess = [&](Operation *op) {
+    auto store = dyn_cast<memref::StoreOp>(op);
+    return store ? store.getMemRef() == alloc.getResult()
+                 : isa<memref::LoadOp, memref::DeallocOp>(op);
+  };
   if (!llvm::all_of(users, [&](Operation *op) {
-        return isa<memref::LoadOp, memref::StoreOp, memref::DeallocOp>(op) &&
-               op->getBlock() == alloc->getBlock() && getPlace(op);
+        return isAccess(op) && op->getBlock() == alloc->getBlock() &&
+               getPlace(op);
       }))
     return;
 

@@ -8,7 +8,7 @@ using namespace mlir;
 
 void seqpar::expandClassification(Operation *op) {
   auto type = dyn_cast<FloatType>(op->getOperand(0).getType());
-  if (!type)
+  if (!type || !APFloat::semanticsHasInf(type.getFloatSemantics()))
     return;
   IRRewriter rewriter(op);
   Location loc = op->getLoc();
