@@ -148,3 +148,36 @@ func.func @residual_is_gated_by_a_channel_of_its_own(%a: !t, %b: !t, %c: !t) -> 
   %y = arith.mulf %x, %gates : !t
   return %x, %y : !t, !t
 }
+
+// CHECK-LABEL: func @row_too_long_for_a_block_stays_apart
+//       CHECK:   linalg.generic {{.*}} outs(%{{.*}} : tensor<5xf32>)
+//       CHECK:   linalg.generic
+//   CHECK-NOT:     seqpar.reduce_row
+//       CHECK:   return
+func.func @row_too_long_for_a_block_stays_apart(%x: tensor<5x65537xf32>, %start: !row) -> tensor<5x65537xf32> {
+  %total = linalg.reduce { arith.addf } ins(%x : tensor<5x65537xf32>) outs(%start : !row) dimensions = [1]
+  %totals = linalg.broadcast ins(%total : !row) outs(%x : tensor<5x65537xf32>) dimensions = [1]
+  %y = arith.divf %x, %totals : tensor<5x65537xf32>
+  return %y : tensor<5x65537xf32>
+}
+
+// CHECK-LABEL: func @dynamic_row_is_one_op
+//       CHECK:   linalg.generic
+//       CHECK:     seqpar.reduce_row addf %dim
+//       CHECK:     arith.divf
+func.func @dynamic_row_is_one_op(%x: tensor<5x?xf32>, %start: !row) -> tensor<5x?xf32> {
+  %total = linalg.reduce { arith.addf } ins(%x : tensor<5x?xf32>) outs(%start : !row) dimensions = [1]
+  %totals = linalg.broadcast ins(%total : !row) outs(%x : tensor<5x?xf32>) dimensions = [1]
+  %y = arith.divf %x, %totals : tensor<5x?xf32>
+  return %y : tensor<5x?xf32>
+}
+
+// CHECK-LABEL: func @collapse_of_an_argument_stays_a_view
+//       CHECK:   %[[FLAT:.*]] = tensor.collapse_shape %arg0
+//       CHECK:   linalg.generic {{.*}} ins(%[[FLAT]]
+//   CHECK-NOT:     arith.divui
+func.func @collapse_of_an_argument_stays_a_view(%x: tensor<5x4x8xf32>) -> !t {
+  %flat = tensor.collapse_shape %x [[0], [1, 2]] : tensor<5x4x8xf32> into !t
+  %y = math.exp %flat : !t
+  return %y : !t
+}

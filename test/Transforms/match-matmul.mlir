@@ -81,3 +81,36 @@ func.func @transposed_factor_outlives_its_product(%x: tensor<4x4xf32>, %start: t
   %y = linalg.matmul ins(%x, %transposed : tensor<4x4xf32>, tensor<4x4xf32>) outs(%start : tensor<4x4xf32>) -> tensor<4x4xf32>
   return %y : tensor<4x4xf32>
 }
+
+// CHECK-LABEL: func @batch_is_a_leading_dimension
+//       CHECK:   seqpar.matmul %arg0 [0, 1, 2], %arg1 [0, 1, 2] into %arg2 [0, 1, 2] {batchRank = 1 : i64, depthRank = 1 : i64}
+func.func @batch_is_a_leading_dimension(%a: tensor<?x4x8xf16>, %b: tensor<?x8x2xf16>, %start: tensor<?x4x2xf32>) -> tensor<?x4x2xf32> {
+  %y = linalg.batch_matmul ins(%a, %b : tensor<?x4x8xf16>, tensor<?x8x2xf16>) outs(%start : tensor<?x4x2xf32>) -> tensor<?x4x2xf32>
+  return %y : tensor<?x4x2xf32>
+}
+
+// CHECK-LABEL: func @heads_and_channels_are_one_depth
+//       CHECK:   seqpar.matmul %arg0 [0, 1, 2], %arg1 [1, 2, 0] into %arg2 [1, 0] {batchRank = 0 : i64, depthRank = 2 : i64}
+func.func @heads_and_channels_are_one_depth(%x: tensor<4x2x8xf32>, %w: tensor<4x2x8xf32>, %start: !f32) -> !f32 {
+  %y = linalg.contract indexing_maps = [affine_map<(m, n, h, c) -> (m, h, c)>, affine_map<(m, n, h, c) -> (n, h, c)>, affine_map<(m, n, h, c) -> (n, m)>]
+      ins(%x, %w : tensor<4x2x8xf32>, tensor<4x2x8xf32>) outs(%start : !f32) -> !f32
+  return %y : !f32
+}
+
+// CHECK-LABEL: func @start_other_than_zero_is_kept
+//       CHECK:   %[[ONES:.*]] = linalg.fill
+//       CHECK:   seqpar.matmul {{.*}} into %[[ONES]] [0, 1] {batchRank = 0 : i64, depthRank = 1 : i64}
+func.func @start_other_than_zero_is_kept(%x: !f32) -> !f32 {
+  %one = arith.constant 1.0 : f32
+  %ones = linalg.fill ins(%one : f32) outs(%x : !f32) -> !f32
+  %y = linalg.matmul ins(%x, %x : !f32, !f32) outs(%ones : !f32) -> !f32
+  return %y : !f32
+}
+
+// CHECK-LABEL: func @products_with_a_vector_or_of_integers_stay_loops
+//   CHECK-NOT:   seqpar.matmul
+func.func @products_with_a_vector_or_of_integers_stay_loops(%x: !f32, %v: tensor<4xf32>, %n: tensor<4x4xi32>) -> (tensor<4xf32>, tensor<4x4xi32>) {
+  %y = linalg.matvec ins(%x, %v : !f32, tensor<4xf32>) outs(%v : tensor<4xf32>) -> tensor<4xf32>
+  %z = linalg.matmul ins(%n, %n : tensor<4x4xi32>, tensor<4x4xi32>) outs(%n : tensor<4x4xi32>) -> tensor<4x4xi32>
+  return %y, %z : tensor<4xf32>, tensor<4x4xi32>
+}

@@ -126,3 +126,64 @@ func.func @may_be_broadcast(%x: !rows, %rows: index) -> !rows {
   %y = seqpar.attention bshd %x, %x, %x bias(%mask : tensor<1x1x?x?xi1>) : !rows, !rows, !rows -> !rows
   return %y : !rows
 }
+
+// CHECK-LABEL: func @narrower_bound_wins_on_each_side
+//       CHECK:   seqpar.attention bshd %arg0, %arg0, %arg0 window(2, 5) :
+func.func @narrower_bound_wins_on_each_side(%x: !rows) -> !rows {
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %x, %c1 : !rows
+  %empty = tensor.empty(%n, %n) : tensor<1x1x?x?xi1>
+  %mask = linalg.generic #pairs outs(%empty : tensor<1x1x?x?xi1>) {
+  ^bb0(%old: i1):
+    %i = linalg.index 2 : index
+    %j = linalg.index 3 : index
+    %c5 = arith.constant 5 : index
+    %first = arith.subi %i, %c5 : index
+    %last = arith.addi %i, %c5 : index
+    %after = arith.cmpi sge, %j, %first : index
+    %before = arith.cmpi sle, %j, %last : index
+    %seen = arith.andi %after, %before : i1
+    linalg.yield %seen : i1
+  } -> tensor<1x1x?x?xi1>
+  %y = seqpar.attention bshd %x, %x, %x window(2, 9) bias(%mask : tensor<1x1x?x?xi1>) : !rows, !rows, !rows -> !rows
+  return %y : !rows
+}
+
+// CHECK-LABEL: func @rest_of_a_causal_bias_keeps_only_the_dimensions_that_it_needs
+//       CHECK:   seqpar.attention bshd %arg0, %arg0, %arg0 causal bias(%{{.*}} : tensor<1x1x1x?xf32>)
+func.func @rest_of_a_causal_bias_keeps_only_the_dimensions_that_it_needs(%x: !rows, %weights: tensor<?xf32>) -> !rows {
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %x, %c1 : !rows
+  %empty = tensor.empty(%n, %n) : tensor<1x2x?x?xf32>
+  %mask = linalg.generic #pairs outs(%empty : tensor<1x2x?x?xf32>) {
+  ^bb0(%old: f32):
+    %i = linalg.index 2 : index
+    %j = linalg.index 3 : index
+    %hidden = arith.constant 0xFF800000 : f32
+    %weight = tensor.extract %weights[%j] : tensor<?xf32>
+    %later = arith.cmpi sgt, %j, %i : index
+    %seen = arith.select %later, %hidden, %weight : f32
+    linalg.yield %seen : f32
+  } -> tensor<1x2x?x?xf32>
+  %y = seqpar.attention bshd %x, %x, %x bias(%mask : tensor<1x2x?x?xf32>) : !rows, !rows, !rows -> !rows
+  return %y : !rows
+}
+
+// CHECK-LABEL: func @either_of_two_bounds_is_no_window
+//       CHECK:   seqpar.attention bshd %arg0, %arg0, %arg0 bias(%{{.*}} : tensor<1x1x?x?xi1>) :
+func.func @either_of_two_bounds_is_no_window(%x: !rows, %prefix: index) -> !rows {
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %x, %c1 : !rows
+  %empty = tensor.empty(%n, %n) : tensor<1x1x?x?xi1>
+  %mask = linalg.generic #pairs outs(%empty : tensor<1x1x?x?xi1>) {
+  ^bb0(%old: i1):
+    %i = linalg.index 2 : index
+    %j = linalg.index 3 : index
+    %past = arith.cmpi sle, %j, %i : index
+    %isPrefix = arith.cmpi slt, %j, %prefix : index
+    %seen = arith.ori %past, %isPrefix : i1
+    linalg.yield %seen : i1
+  } -> tensor<1x1x?x?xi1>
+  %y = seqpar.attention bshd %x, %x, %x bias(%mask : tensor<1x1x?x?xi1>) : !rows, !rows, !rows -> !rows
+  return %y : !rows
+}

@@ -58,4 +58,52 @@ module attributes {seqpar.mesh = #seqpar.mesh<tp = ?>} {
     %half = tensor.extract_slice %w[4] [4] [1] : tensor<8xf32> to tensor<4xf32>
     return %half : tensor<4xf32>
   }
+
+  // CHECK-LABEL: func.func @reshapes_become_part_of_the_piece
+  //       CHECK:   %[[PIECE:.*]] = seqpar.parameter_piece "w" of tensor<4x6xf32> rows %c4 stride %c6 {{.*}} : tensor<4x?xf32>
+  //  CHECK-NEXT:   return %[[PIECE]]
+  func.func @reshapes_become_part_of_the_piece() -> tensor<4x?xf32> {
+    %c3 = arith.constant 3 : index
+    %l = seqpar.split_lengths %c3 over <tp>
+    %w = seqpar.parameter "w" : tensor<4x6xf32>
+    %heads = tensor.expand_shape %w [[0], [1, 2]] output_shape [4, 3, 2] : tensor<4x6xf32> into tensor<4x3x2xf32>
+    %own = seqpar.split %heads over <tp> dim 1 by %l : tensor<4x3x2xf32> -> tensor<4x?x2xf32>
+    %flat = tensor.collapse_shape %own [[0], [1, 2]] : tensor<4x?x2xf32> into tensor<4x?xf32>
+    return %flat : tensor<4x?xf32>
+  }
+
+  // CHECK-LABEL: func.func @row_chosen_by_the_rank
+  //       CHECK:   %[[FIRST:.*]] = arith.muli %{{.*}}, %c6
+  //       CHECK:   seqpar.parameter_piece "blocks.{}.w"[%arg0] of tensor<4x6xf32> rows %c1 {{.*}} ranges(%[[FIRST]], %c6) : tensor<6xf32>
+  func.func @row_chosen_by_the_rank(%layer: index) -> tensor<6xf32> {
+    %rank = seqpar.rank over <tp>
+    %w = seqpar.parameter "blocks.{}.w"[%layer] : tensor<4x6xf32>
+    %own = tensor.extract_slice %w[%rank, 0] [1, 6] [1, 1] : tensor<4x6xf32> to tensor<6xf32>
+    return %own : tensor<6xf32>
+  }
+
+  // CHECK-LABEL: func.func @slice_with_a_step_is_no_piece
+  //       CHECK:   seqpar.parameter "w"
+  //  CHECK-NEXT:   tensor.extract_slice
+  func.func @slice_with_a_step_is_no_piece() -> tensor<4xf32> {
+    %rank = seqpar.rank over <tp>
+    %w = seqpar.parameter "w" : tensor<8xf32>
+    %own = tensor.extract_slice %w[%rank] [4] [2] : tensor<8xf32> to tensor<4xf32>
+    return %own : tensor<4xf32>
+  }
+
+  // CHECK-LABEL: func.func @pieces_of_two_parameters_are_joined_afterwards
+  //       CHECK:   %[[A:.*]] = seqpar.parameter_piece "a"
+  //       CHECK:   %[[B:.*]] = seqpar.parameter_piece "b"
+  //       CHECK:   tensor.concat dim(0) %[[A]], %[[B]]
+  func.func @pieces_of_two_parameters_are_joined_afterwards() -> tensor<?xf32> {
+    %c4 = arith.constant 4 : index
+    %l = seqpar.split_lengths %c4 over <tp>
+    %a = seqpar.parameter "a" : tensor<4xf32>
+    %b = seqpar.parameter "b" : tensor<4xf32>
+    %p = seqpar.split %a over <tp> dim 0 by %l : tensor<4xf32> -> tensor<?xf32>
+    %q = seqpar.split %b over <tp> dim 0 by %l : tensor<4xf32> -> tensor<?xf32>
+    %own = tensor.concat dim(0) %p, %q : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+    return %own : tensor<?xf32>
+  }
 }
