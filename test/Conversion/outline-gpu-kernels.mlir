@@ -66,3 +66,70 @@ func.func @lanes_share_the_texts_of_a_check(%x: memref<?x64xi32>, %y: memref<?x6
   }
   return
 }
+
+// -----
+
+// CHECK-LABEL: func @host_chooses_by_alignment_and_equal_ops_share_kernels
+// CHECK: scf.if
+// CHECK: gpu.launch_func {{.*}}::@[[VECTOR:vector[0-9]+]]
+// CHECK: } else {
+// CHECK: gpu.launch_func {{.*}}::@[[SCALAR:scalar[0-9]+]]
+// CHECK: gpu.launch_func {{.*}}::@[[VECTOR]]
+// CHECK: gpu.launch_func {{.*}}::@[[SCALAR]]
+func.func @host_chooses_by_alignment_and_equal_ops_share_kernels(%x: memref<?x64xf32>, %y: memref<?x64xf32>) {
+  linalg.exp ins(%x : memref<?x64xf32>) outs(%y : memref<?x64xf32>)
+  linalg.exp ins(%y : memref<?x64xf32>) outs(%x : memref<?x64xf32>)
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @loop_whose_order_matters_runs_on_one_thread
+// CHECK-NOT: scf.for
+// CHECK: gpu.launch_func {{.*}} blocks in (%c1{{(_[0-9]+)?}}, {{.*}} threads in (%c1{{(_[0-9]+)?}},
+// CHECK: gpu.func
+// CHECK: scf.for
+// CHECK-NEXT: memref.store
+func.func @loop_whose_order_matters_runs_on_one_thread(%last: memref<index>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    memref.store %i, %last[] : memref<index>
+  }
+  return
+}
+
+// -----
+
+// CHECK-LABEL: func @loops_that_copy_or_give_a_scalar_stay_on_the_host
+// CHECK-COUNT-2: scf.for
+// CHECK-NOT: gpu.{{func|launch_func}}
+func.func @loops_that_copy_or_give_a_scalar_stay_on_the_host(%x: memref<?xindex>, %y: memref<?xindex>, %n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    memref.store %i, %x[%i] : memref<?xindex>
+    memref.copy %x, %y : memref<?xindex> to memref<?xindex>
+  }
+  %end = scf.for %i = %c0 to %n step %c1 iter_args(%at = %c0) -> index {
+    %next = memref.load %x[%at] : memref<?xindex>
+    scf.yield %next : index
+  }
+  return %end : index
+}
+
+// -----
+
+module attributes {seqpar.mesh = #seqpar.mesh<u = 2>} {
+  // CHECK-LABEL: func @rank_is_asked_on_the_host
+  // CHECK: %[[RANK:.*]] = seqpar.rank
+  // CHECK: gpu.launch_func {{.*}}%[[RANK]] : index
+  // CHECK-NOT: seqpar.rank
+  func.func @rank_is_asked_on_the_host(%y: memref<?xindex>) {
+    linalg.map outs(%y : memref<?xindex>) (%out: index) {
+      %rank = seqpar.rank over <u>
+      linalg.yield %rank : index
+    }
+    return
+  }
+}

@@ -36,4 +36,40 @@ module attributes {seqpar.mesh = #seqpar.mesh<u = ?>} {
     %y = seqpar.all_gather %b over <u> dim 1 by %r : !rows -> !rows
     return %x, %y : !rows, !rows
   }
+
+  // CHECK-LABEL: func @gathers_share_a_message
+  //   CHECK-NOT:   seqpar.buffer.all_gather
+  //       CHECK:   seqpar.buffer.packed_exchange(%arg0, %arg1 : {{.*}}) concat %arg2, %arg3
+  //   CHECK-NOT:   seqpar.buffer.all_gather
+  func.func @gathers_share_a_message(%a: !rows, %b: !rows, %r: !list, %s: !list) -> (!rows, !rows) {
+    %x = seqpar.all_gather %a over <u> dim 1 by %r : !rows -> !rows
+    %y = seqpar.all_gather %b over <u> dim 1 by %s : !rows -> !rows
+    return %x, %y : !rows, !rows
+  }
+
+  // CHECK-LABEL: func @exchange_of_an_exchange_waits_for_it
+  //       CHECK:   seqpar.buffer.all_gather %arg0, %[[FIRST:[^,]*]],
+  //       CHECK:   seqpar.buffer.all_gather %[[FIRST]],
+  func.func @exchange_of_an_exchange_waits_for_it(%a: !rows, %r: !list, %s: !list) -> !rows {
+    %x = seqpar.all_gather %a over <u> dim 1 by %r : !rows -> !rows
+    %y = seqpar.all_gather %x over <u> dim 1 by %s : !rows -> !rows
+    return %y : !rows
+  }
+
+  // CHECK-LABEL: func @lone_exchange_of_plain_buffers_stays
+  //       CHECK:   seqpar.buffer.all_to_all
+  func.func @lone_exchange_of_plain_buffers_stays(%a: !rows, %h: !list, %r: !list) -> !heads {
+    %x = seqpar.all_to_all %a over <u> split 2 by %h concat 1 by %r : !rows -> !heads
+    return %x : !heads
+  }
+
+  // CHECK-LABEL: func @output_with_another_reader_is_no_view
+  //   CHECK-NOT:   memref.reinterpret_cast
+  //       CHECK:   seqpar.buffer.packed_exchange(%arg0, %arg1 {{.*}} keyHeads = array<i1: false, true>
+  func.func @output_with_another_reader_is_no_view(%a: !rows, %b: !rows, %h: !list, %r: !list) -> (!heads, !heads) {
+    %q = seqpar.all_to_all %a over <u> split 2 by %h concat 1 by %r : !rows -> !heads
+    %k = seqpar.key_heads_all_to_all %b over <u> split 2 by %h concat 1 by %r : !rows -> !heads
+    %o = seqpar.attention bshd %q, %k, %k : !heads, !heads, !heads -> !heads
+    return %o, %k : !heads, !heads
+  }
 }

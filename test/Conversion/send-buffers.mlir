@@ -59,4 +59,39 @@ module attributes {seqpar.mesh = #seqpar.mesh<two = 2, four = 4>} {
     %v = seqpar.all_to_all %x over <two> split 2 by %h concat 1 by %r : !rows -> !heads
     return %q, %v, %y : !heads, !heads, !rows
   }
+
+  // CHECK-LABEL: func @kernel_still_sees_the_number_of_its_head
+  //       CHECK:   %[[PLACE:.*]] = linalg.index 3
+  //       CHECK:   %[[PEER:.*]] = linalg.index 2
+  //       CHECK:   %[[FIRST:.*]] = arith.muli %[[PEER]], %c3
+  //       CHECK:   %[[HEAD:.*]] = arith.addi %[[FIRST]], %[[PLACE]]
+  //       CHECK:   %[[CHANNEL:.*]] = linalg.index 4
+  //       CHECK:   memref.load %arg1[%[[HEAD]], %[[CHANNEL]]]
+  func.func @kernel_still_sees_the_number_of_its_head(%x: !rows, %table: tensor<6x8xf32>, %n: index, %r: !seqpar.lengths<two>) -> (!heads, !heads) {
+    %c6 = arith.constant 6 : index
+    %h = seqpar.split_lengths %c6 over <two>
+    %empty = tensor.empty(%n) : !rows
+    %y = linalg.generic #each ins(%x : !rows) outs(%empty : !rows) {
+    ^bb0(%a: f32, %old: f32):
+      %head = linalg.index 2 : index
+      %channel = linalg.index 3 : index
+      %factor = tensor.extract %table[%head, %channel] : tensor<6x8xf32>
+      %b = arith.mulf %a, %factor : f32
+      linalg.yield %b : f32
+    } -> !rows
+    %q = seqpar.all_to_all %y over <two> split 2 by %h concat 1 by %r : !rows -> !heads
+    %v = seqpar.all_to_all %x over <two> split 2 by %h concat 1 by %r : !rows -> !heads
+    return %q, %v : !heads, !heads
+  }
+
+  // CHECK-LABEL: func @arguments_alone_are_not_copied_twice
+  //   CHECK-NOT:   memref.copy
+  //       CHECK:   seqpar.buffer.packed_exchange(%arg0, %arg1 {{.*}} splitDim = 2
+  func.func @arguments_alone_are_not_copied_twice(%x: !rows, %y: !rows, %r: !seqpar.lengths<two>) -> (!heads, !heads) {
+    %c6 = arith.constant 6 : index
+    %h = seqpar.split_lengths %c6 over <two>
+    %q = seqpar.all_to_all %x over <two> split 2 by %h concat 1 by %r : !rows -> !heads
+    %v = seqpar.all_to_all %y over <two> split 2 by %h concat 1 by %r : !rows -> !heads
+    return %q, %v : !heads, !heads
+  }
 }
