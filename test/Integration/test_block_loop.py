@@ -21,7 +21,7 @@ def test_201_gathers_become_one_plan(run_both_ways):
 
 
 @pytest.mark.parametrize("rows", [(9, 10, 9), (18, 20, 18)])
-def test_each_forward_makes_its_own_plan(build, rows):
+def test_p5_each_forward_makes_its_own_plan(build, rows):
     program = build(BLOCK_LOOP, ulysses=2)
     inputs = [make_input(it) for it in rows]
     forwards = program.run_all(inputs)
