@@ -17,14 +17,18 @@ bool seqpar::isDeterministic(Operation *op) {
   // Another dialect's op may be pure and still read the rank, as upstream's
   // `shard.process_linear_index` does.
   static constexpr std::array dialects = {
-      "affine", "arith", "complex", "index",  "linalg",
-      "math",   "scf",   "seqpar",  "tensor", "ub"};
+      "affine", "arith",  "complex", "index", "linalg", "math",
+      "scf",    "seqpar", "tensor",  "tosa",  "ub"};
   auto visit = [](Operation *nested) {
     StringRef dialect = nested->getName().getDialectNamespace();
-    return WalkResult(success(
-        llvm::is_contained(dialects, dialect) ||
-        (dialect == "tosa" && !isa<tosa::CustomOp>(nested)) ||
-        isa<RowwiseOpInterface, mpi::CommWorldOp, mpi::CommSizeOp>(nested)));
+    // The parts of a split communicator may have different sizes.
+    if (auto size = dyn_cast<mpi::CommSizeOp>(nested))
+      return WalkResult(
+          success(size.getComm().getDefiningOp<mpi::CommWorldOp>() != nullptr));
+    return WalkResult(
+        success(!isa<CollectiveOpInterface, tosa::CustomOp>(nested) &&
+                (llvm::is_contained(dialects, dialect) ||
+                 isa<RowwiseOpInterface, mpi::CommWorldOp>(nested))));
   };
   return !op->walk(visit).wasInterrupted() && isMemoryEffectFree(op);
 }
@@ -105,7 +109,8 @@ static ValueVariance inferDeterministic(const VarianceState &state,
   contents.join(state.lookupAll(captured.getArrayRef()));
   op->walk(
       [&](Operation *nested) { contents.join(getOwnVariance(state, nested)); });
-  if (op->getNumRegions() != 0 && !structured)
+  // The other dimensions of a row-wise op may follow from its data.
+  if ((op->getNumRegions() != 0 && !structured) || isa<RowwiseOpInterface>(op))
     shape.join(contents);
   return VarianceState::spread(type, contents | shape, shape);
 }
@@ -144,6 +149,12 @@ static ValueVariance inferResult(VarianceState &state, OpResult result) {
                           ~state.getMask(it.getType().getGroup());
         return ofContents(state.lookupAll(it.getSource()) |
                           Variance(picked, result));
+      })
+      .Case([&](mpi::CommSplitOp it) {
+        // Communicators count as the same if one split has made them.
+        return result == it.getNewcomm()
+                   ? ofContents(state.lookupAll(it.getComm()))
+                   : state.getUnknown(result);
       })
       .Case([&](ExchangeOpInterface it) { return inferExchange(state, it); })
       .Case([&](AttentionOpInterface it) { return inferAttention(state, it); })

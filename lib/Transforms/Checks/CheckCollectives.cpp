@@ -25,29 +25,31 @@ namespace seqpar {
 using namespace mlir;
 using namespace seqpar;
 
-/// Says where a difference begins, and what would end it.
+/// Says where a difference begins, and what would end it. `canReduce` is false
+/// where the program may have no mesh to reduce over.
 static void explainSource(InFlightDiagnostic &error, Value source,
-                          StringRef axes) {
+                          StringRef axes, bool canReduce) {
   Diagnostic &note = error.attachNote(source.getLoc());
   Operation *op = source.getDefiningOp();
   Operation *owner = source.getParentBlock()->getParentOp();
   auto entry = dyn_cast<func::FuncOp>(owner);
-  StringRef reduce = "reduce the value with seqpar.all_reduce over ";
+  std::string reduce =
+      canReduce ? "reduce the value with seqpar.all_reduce over " + axes.str()
+                : "decide by something that all ranks share";
   if (!op && entry && entry.isPublic()) {
     note << "the argument '"
          << getArgumentName(entry, cast<BlockArgument>(source).getArgNumber())
          << "' can differ along " << axes
-         << "; mark it 'seqpar.replicated' if it does not, or " << reduce
-         << axes;
+         << "; mark it 'seqpar.replicated' if it does not, or " << reduce;
   } else if (isa_and_present<RankOp, mpi::CommRankOp>(op)) {
     note << "the rank differs along " << axes
          << "; move the collective out of what depends on it";
   } else if (isa_and_present<SeqparDialect>(op ? op->getDialect() : nullptr)) {
     note << "this gives each rank along " << axes
-         << " its own part; use the whole, or " << reduce << axes;
+         << " its own part; use the whole, or " << reduce;
   } else {
     note << "nothing is known of this value, so it can differ along " << axes
-         << "; " << reduce << axes;
+         << "; " << reduce;
   }
 }
 
@@ -58,6 +60,16 @@ static bool isOfDialect(Operation *op, StringRef dialect) {
 static bool isMpiCollective(Operation *op) {
   return isa<mpi::AllReduceOp, mpi::Barrier, mpi::CommSplitOp, mpi::FinalizeOp,
              mpi::InitOp>(op);
+}
+
+static bool isCollective(Operation *op) {
+  return isa<CollectiveOpInterface>(op) || isMpiCollective(op);
+}
+
+/// An op that is not registered cannot say so.
+static bool seemsTerminator(Operation *op) {
+  return op->mightHaveTrait<OpTrait::IsTerminator>() && !op->getNextNode() &&
+         op->getNumResults() == 0;
 }
 
 /// For an op that is no collective.
@@ -75,32 +87,41 @@ static bool mightCommunicate(Operation *op, SymbolTableCollection &symbols) {
   }
   return isForeign(op) && !isOfDialect(op, "mpi") &&
          !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
-         !op->hasTrait<OpTrait::IsTerminator>();
+         !seemsTerminator(op);
 }
 
 namespace {
 class Checker {
 public:
-  /// `names` are those of the user's ops, where these have been converted.
-  explicit Checker(const DenseMap<Location, OperationName> &names)
-      : names(names) {}
+  explicit Checker(ShardOrigins origins = ShardOrigins())
+      : origins(std::move(origins)) {}
 
   LogicalResult run(ModuleOp module);
 
 private:
   void checkEntry(func::FuncOp entry);
+  void refuseReachedFrom(Operation *outsider);
+  void warnOfUnknown(const VarianceFrame &frame, Operation *op);
   void checkOp(const VarianceFrame &frame, Operation *op);
   void checkCollective(const VarianceFrame &frame, CollectiveOpInterface op);
   void checkMpiCollective(const VarianceFrame &frame, Operation *op);
+
+  /// The one that the user wrote.
+  OperationName getName(Operation *op) const {
+    auto origin = origins.find(op);
+    return origin == origins.end() ? op->getName() : origin->second.name;
+  }
 
   /// Reports `problem`, once for each op, unless `variance` has no axes.
   void requireSame(const VarianceFrame &frame, Operation *op,
                    const Variance &variance, const Twine &problem,
                    bool isError = true);
 
-  const DenseMap<Location, OperationName> &names;
+  ShardOrigins origins;
   SymbolTableCollection symbols;
   DenseSet<Operation *> reported;
+  /// Each is, or holds, an op that has been warned of.
+  DenseSet<Operation *> warned;
   bool hasFailed = false;
 
   /// These two are for the entry at hand.
@@ -120,8 +141,7 @@ void Checker::requireSame(const VarianceFrame &frame, Operation *op,
   const Variance::Cause &cause = variance.getCauses().front();
   InFlightDiagnostic error =
       isError ? emitError(op->getLoc()) : emitWarning(op->getLoc());
-  error << "'" << names.lookup_or(op->getLoc(), op->getName()) << "' "
-        << problem;
+  error << "'" << getName(op) << "' " << problem;
   for (auto [call, caller] = callers.lookup(&frame); call;
        std::tie(call, caller) = callers.lookup(caller))
     error.attachNote(call->getLoc()) << "called from here";
@@ -137,15 +157,16 @@ void Checker::requireSame(const VarianceFrame &frame, Operation *op,
   if (cause.decider)
     error.attachNote(cause.decider->getLoc())
         << "ranks along " << axes << " can take different ways here";
-  explainSource(error, cause.source, axes);
+  explainSource(error, cause.source, axes, isa<CollectiveOpInterface>(op));
 }
 
 void Checker::checkCollective(const VarianceFrame &frame,
                               CollectiveOpInterface op) {
   // One op of `shard` becomes both, and gets one error.
   auto isPartner = [&](Operation *user) {
-    return isa<CollectiveOpInterface>(user) && user->getLoc() == op.getLoc() &&
-           user->getBlock() == op->getBlock();
+    auto partner = dyn_cast<CollectiveOpInterface>(user);
+    return partner && partner.getGroup() == op.getGroup() &&
+           user->getLoc() == op.getLoc() && user->getBlock() == op->getBlock();
   };
   if (isa<GatherLengthsOp>(*op) && llvm::any_of(op->getUsers(), isPartner))
     return;
@@ -158,17 +179,36 @@ void Checker::checkCollective(const VarianceFrame &frame,
       requireSame(frame, op,
                   frame.values.lookup(operand).contents.within(group),
                   over + " takes lengths that may differ within its group");
+  // What we make of it would not hang, but what upstream makes would.
+  if (auto origin = origins.find(op);
+      origin != origins.end() && origin->second.root)
+    requireSame(frame, op,
+                frame.values.lookup(origin->second.root).contents.within(group),
+                over + " takes a root that may differ within its group");
 }
 
 void Checker::checkMpiCollective(const VarianceFrame &frame, Operation *op) {
   requireSame(frame, op, frame.control.lookup(op->getBlock()),
               "may run on some ranks and not on others");
-  // Each rank is in the communicator that a split gives it.
   for (Value operand : op->getOperands())
-    if (isa<mpi::CommType>(operand.getType()) &&
-        !operand.getDefiningOp<mpi::CommSplitOp>())
+    if (isa<mpi::CommType>(operand.getType()))
       requireSame(frame, op, frame.values.lookup(operand).contents,
                   "may take another communicator on each rank");
+}
+
+/// An op that nothing is known of may be a branch, so what it holds is suspect
+/// too. It gets one warning for all of that.
+void Checker::warnOfUnknown(const VarianceFrame &frame, Operation *op) {
+  Variance control = frame.control.lookup(op->getBlock());
+  Operation *outermost = op;
+  for (Operation *it = op; it != frame.function; it = it->getParentOp())
+    if (!isCollective(it) && mightCommunicate(it, symbols))
+      outermost = it;
+  if (control.getAxes() != 0 && warned.insert(outermost).second)
+    requireSame(frame, op, control,
+                "might communicate, since its effects are unknown, and it may "
+                "run on some ranks and not on others",
+                /*isError=*/false);
 }
 
 void Checker::checkOp(const VarianceFrame &frame, Operation *op) {
@@ -176,14 +216,8 @@ void Checker::checkOp(const VarianceFrame &frame, Operation *op) {
     return checkCollective(frame, collective);
   if (isMpiCollective(op))
     return checkMpiCollective(frame, op);
-  // The op around it has had the warning, if nothing is known of that either.
-  if (mightCommunicate(op, symbols) &&
-      !mightCommunicate(op->getParentOp(), symbols))
-    requireSame(
-        frame, op, frame.control.lookup(op->getBlock()),
-        "might communicate, since its effects are unknown, and it may run on "
-        "some ranks and not on others",
-        /*isError=*/false);
+  if (mightCommunicate(op, symbols))
+    warnOfUnknown(frame, op);
 }
 
 void Checker::checkEntry(func::FuncOp entry) {
@@ -193,7 +227,7 @@ void Checker::checkEntry(func::FuncOp entry) {
   callers.try_emplace(frames.front());
   for (size_t next = 0; next < frames.size(); ++next) {
     const VarianceFrame &frame = *frames[next];
-    func::FuncOp(frame.function).walk([&](Operation *op) {
+    func::FuncOp(frame.function).walk<WalkOrder::PreOrder>([&](Operation *op) {
       const VarianceFrame *callee = frame.callees.lookup(op);
       if (callee && callers.try_emplace(callee, op, &frame).second)
         frames.push_back(callee);
@@ -202,27 +236,53 @@ void Checker::checkEntry(func::FuncOp entry) {
   }
 }
 
+/// Refuses collectives that `outsider`, which is no `func.func`, can lead to.
+void Checker::refuseReachedFrom(Operation *outsider) {
+  SetVector<Operation *> reached;
+  reached.insert(outsider);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *function = reached[next];
+    function->walk([&](Operation *op) {
+      op->getAttrDictionary().walk([&](FlatSymbolRefAttr name) {
+        if (Operation *callee = symbols.lookupNearestSymbolFrom(op, name);
+            isa_and_present<func::FuncOp>(callee))
+          reached.insert(callee);
+      });
+      if (!isCollective(op) || !reported.insert(op).second)
+        return;
+      hasFailed = true;
+      InFlightDiagnostic error = emitError(op->getLoc());
+      error << "'" << getName(op)
+            << "' cannot be checked, since it can be reached from outside the "
+               "module's own func.func ops";
+      if (op != outsider)
+        error.attachNote(outsider->getLoc())
+            << "nothing is known of the control flow of '"
+            << outsider->getName() << "'";
+    });
+  }
+}
+
 /// Refuses what communicates in a way that the analysis cannot follow.
-static LogicalResult verifyCheckable(Operation *op, ModuleOp module) {
+static LogicalResult verifyCheckable(Operation *op) {
   if (isa<mpi::SendOp, mpi::ISendOp, mpi::RecvOp, mpi::IRecvOp, mpi::Wait>(op))
     return op->emitOpError("cannot be checked: nothing shows that another rank "
                            "takes its other end; use a collective");
-  Operation *outermost = module.getBody()->findAncestorOpInBlock(*op);
-  if (isMpiCollective(op) && !isa<func::FuncOp>(outermost))
-    return op->emitOpError(
-        "cannot be checked, since it is not in a func.func of the module");
   return success();
 }
 
 LogicalResult Checker::run(ModuleOp module) {
   bool hasForeignCommunication = false;
   module.getBody()->walk([&](Operation *op) {
-    hasFailed |= failed(verifyCheckable(op, module));
+    hasFailed |= failed(verifyCheckable(op));
     hasForeignCommunication |=
         isMpiCollective(op) ||
         (!isa<CollectiveOpInterface>(op) && mightCommunicate(op, symbols));
   });
-  if (hasFailed || failed(verifyForeignOps(module)))
+  for (Operation &op : *module.getBody())
+    if (!isa<func::FuncOp>(op))
+      refuseReachedFrom(&op);
+  if (hasFailed)
     return failure();
   DenseSet<Operation *> communicating = findCommunicatingFunctions(module);
   for (func::FuncOp entry : getEntries(module))
@@ -238,7 +298,9 @@ static void addWorldAxis(ModuleOp module, bool usesMpi) {
   SmallVector<int64_t> sizes(mesh.getSizes());
   if (!axes.empty() && !(usesMpi && mesh.getGroupSize(mesh.getAxes()) == 1))
     return;
-  if (size_t position = mesh.getPosition("world"); position < sizes.size()) {
+  size_t position =
+      std::min<size_t>(mesh.getPosition("world"), MeshAttr::maxAxes - 1);
+  if (position < sizes.size()) {
     sizes[position] = MeshAttr::unbound;
   } else {
     axes.push_back(StringAttr::get(module.getContext(), "world"));
@@ -251,23 +313,23 @@ static void addWorldAxis(ModuleOp module, bool usesMpi) {
 }
 
 static LogicalResult checkCollectives(ModuleOp module) {
-  DenseMap<Location, OperationName> names;
   bool hasForeignOps = false, usesMpi = false;
   module.walk([&](Operation *op) {
-    hasForeignOps |= isForeign(op);
+    auto function = dyn_cast<func::FuncOp>(op);
+    hasForeignOps |= isForeign(op) || isa<func::CallIndirectOp>(op) ||
+                     (function && function.isExternal());
     usesMpi |= isOfDialect(op, "mpi");
-    if (isOfDialect(op, "shard") && !isa<UnknownLoc>(op->getLoc()))
-      names.try_emplace(op->getLoc(), op->getName());
   });
   if (!hasForeignOps)
-    return Checker(names).run(module);
+    return Checker().run(module);
   OwningOpRef<ModuleOp> copy = module.clone();
   (*copy)->setDiscardableAttr(SeqparDialect::meshAttrName,
                               MeshAttr::lookup(module));
-  if (failed(convertShard(*copy)))
+  FailureOr<ShardOrigins> origins = convertShard(*copy);
+  if (failed(origins) || failed(verifyForeignOps(*copy)))
     return failure();
   addWorldAxis(*copy, usesMpi);
-  return Checker(names).run(*copy);
+  return Checker(std::move(*origins)).run(*copy);
 }
 
 namespace {

@@ -14,6 +14,8 @@
 #include "mlir/Dialect/Shard/IR/ShardDialect.h"
 #include "mlir/Dialect/Shard/IR/ShardOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "seqpar/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -78,7 +80,7 @@ public:
   Converter(Operation *op, MeshAttr mesh)
       : op(op), mesh(mesh), builder(op->getLoc(), op) {}
 
-  LogicalResult run();
+  LogicalResult run(ShardOrigins &origins);
 
 private:
   AxesAttr getGroup(GridAxes axes) const;
@@ -103,11 +105,13 @@ private:
   Value getRoot(RootedOp rooted);
   Value shift(shard::ShiftOp it);
   Value convertCollective();
+  LogicalResult convert();
 
   Operation *op;
   MeshAttr mesh;
   ImplicitLocOpBuilder builder;
   AxesAttr group;
+  Value root;
 };
 } // namespace
 
@@ -182,28 +186,44 @@ Value Converter::exchange(Value tensor, unsigned splitDim, unsigned concatDim) {
           .getReassociationIndices());
 }
 
+/// Returns null unless `type` is a wider one of the same kind.
+static Value widen(ImplicitLocOpBuilder &builder, Value tensor,
+                   RankedTensorType type) {
+  Type given = getElementTypeOrSelf(tensor), element = type.getElementType();
+  if (arith::ExtFOp::areCastCompatible(given, element))
+    return arith::ExtFOp::create(builder, type, tensor);
+  if (!given.isSignlessInteger() || !element.isSignlessInteger() ||
+      !arith::ExtSIOp::areCastCompatible(given, element))
+    return nullptr;
+  // A truth counts as 1, not as -1.
+  if (given.isInteger(1))
+    return arith::ExtUIOp::create(builder, type, tensor);
+  return arith::ExtSIOp::create(builder, type, tensor);
+}
+
 Value Converter::reduce(Value tensor, shard::ReductionKind kind,
                         std::optional<unsigned> scattered) {
   using Kind = shard::ReductionKind;
   Type element = getElementTypeOrSelf(op->getResult(0)),
        given = getElementTypeOrSelf(tensor);
   if (!llvm::is_contained({Kind::Sum, Kind::Max, Kind::Min}, kind) &&
-      !(kind == Kind::Average && isa<FloatType>(element))) {
+      (kind != Kind::Average || !isa<FloatType>(element))) {
     op->emitOpError()
         << "has the reduction '" << shard::stringifyReductionKind(kind)
         << "'; seqpar has sum, max, min, and the average of floats";
     return nullptr;
   }
   auto type = cast<RankedTensorType>(tensor.getType()).clone(element);
-  if (given != element && arith::ExtFOp::areCastCompatible(given, element))
-    tensor = arith::ExtFOp::create(builder, type, tensor);
-  else if (given != element &&
-           arith::ExtSIOp::areCastCompatible(given, element))
-    tensor = arith::ExtSIOp::create(builder, type, tensor);
   // In upstream's sum of one bit, two ones would give a zero.
-  if (tensor.getType() != type || element.isInteger(1)) {
+  if (element.isInteger(1)) {
+    op->emitOpError("reduces single bits; give its result a wider type");
+    return nullptr;
+  }
+  tensor = given == element ? tensor : widen(builder, tensor, type);
+  if (!tensor) {
     op->emitOpError() << "reduces " << given << " as " << element
-                      << "; convert its input first, to more than one bit";
+                      << ", which is no wider type of the same kind; convert "
+                         "its input first";
     return nullptr;
   }
 
@@ -289,6 +309,10 @@ Value Converter::convertCollective() {
     return static_cast<unsigned>(axis.getZExtValue());
   };
   Value input = op->getOperand(0);
+  root = TypeSwitch<Operation *, Value>(op)
+             .Case<shard::BroadcastOp, shard::GatherOp, shard::ReduceOp,
+                   shard::ScatterOp>([&](auto it) { return getRoot(it); })
+             .Default(Value());
   return TypeSwitch<Operation *, Value>(op)
       .Case<shard::AllGatherOp, shard::GatherOp>(
           [&](auto it) { return gather(input, dim(it.getGatherAxis())); })
@@ -303,9 +327,9 @@ Value Converter::convertCollective() {
       .Case([&](shard::ReduceScatterOp it) {
         return reduce(input, it.getReduction(), dim(it.getScatterAxis()));
       })
-      .Case([&](shard::BroadcastOp it) { return takeFrom(input, getRoot(it)); })
+      .Case([&](shard::BroadcastOp) { return takeFrom(input, root); })
       .Case([&](shard::ScatterOp it) {
-        return split(takeFrom(input, getRoot(it)), dim(it.getScatterAxis()));
+        return split(takeFrom(input, root), dim(it.getScatterAxis()));
       })
       .Case([&](shard::ShiftOp it) { return shift(it); });
 }
@@ -326,10 +350,18 @@ static LogicalResult verifyCollective(Operation *op) {
   return success();
 }
 
-LogicalResult Converter::run() {
+static bool isAnnotation(Operation *op) {
+  return isa<shard::ShardOp, shard::ShardingOp, shard::GetShardingOp,
+             shard::ShardShapeOp>(op);
+}
+
+LogicalResult Converter::convert() {
+  if (isAnnotation(op))
+    return op->emitOpError(
+        "describes a sharding, and seqpar takes the program of one rank; run "
+        "--shard-partition and --canonicalize first");
   auto replace = [&](ValueRange values) {
     op->replaceAllUsesWith(values);
-    op->erase();
     return success();
   };
   return TypeSwitch<Operation *, LogicalResult>(op)
@@ -357,32 +389,46 @@ LogicalResult Converter::run() {
                  << "gives " << result.getType() << ", not " << type;
         return replace(builder.createOrFold<tensor::CastOp>(type, result));
       })
-      .Case<shard::ShardOp, shard::ShardingOp, shard::GetShardingOp,
-            shard::ShardShapeOp>([&](auto) -> LogicalResult {
-        if (op->use_empty())
-          return replace(op->getResults());
-        return op->emitOpError(
-            "describes a sharding, and seqpar takes the program of "
-            "one rank; run --shard-partition and --canonicalize first");
-      })
       .Default([&](Operation *) {
         return op->emitOpError("has no counterpart in seqpar, which has only "
                                "collectives of whole groups");
       });
 }
 
-LogicalResult seqpar::convertShard(ModuleOp module) {
-  SmallVector<Operation *> ops;
+LogicalResult Converter::run(ShardOrigins &origins) {
+  Operation *before = op->getPrevNode();
+  if (failed(convert()))
+    return failure();
+  for (Operation *it = op->getPrevNode(); it != before; it = it->getPrevNode())
+    if (isa<CollectiveOpInterface>(it))
+      origins.try_emplace(it, ShardOrigin{op->getName(), root});
+  op->erase();
+  return success();
+}
+
+FailureOr<ShardOrigins> seqpar::convertShard(ModuleOp module) {
+  SmallVector<Operation *> ops, queries;
   SmallVector<shard::GridOp> grids;
-  module.walk([&](Operation *op) {
+  // Users first, so that a chain of annotations is seen to be dead.
+  module.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (auto grid = dyn_cast<shard::GridOp>(op))
       grids.push_back(grid);
+    else if (isAnnotation(op) && op->use_empty())
+      op->erase();
+    else if (isa<shard::GridShapeOp, shard::ProcessLinearIndexOp,
+                 shard::ProcessMultiIndexOp>(op))
+      queries.push_back(op);
     else if (isa_and_present<shard::ShardDialect>(op->getDialect()))
       ops.push_back(op);
   });
+  // Queries are converted first, since an origin may keep one as its root.
+  ops.append(queries);
+  ShardOrigins origins;
+  if (grids.empty() && ops.empty())
+    return origins;
   if (grids.empty())
-    return ops.empty() ? success() : ops.front()->emitOpError("has no grid");
-  shard::GridOp grid = grids.back();
+    return ops.back()->emitOpError("has no grid");
+  shard::GridOp grid = grids.front();
   if (grids.size() > 1 || grid->getParentOp() != module)
     return grid.emitOpError("must be the only grid, and stand directly in the "
                             "module, which has one mesh");
@@ -390,12 +436,11 @@ LogicalResult seqpar::convertShard(ModuleOp module) {
   if (!mesh)
     return failure();
   module->setDiscardableAttr(SeqparDialect::meshAttrName, mesh);
-  // Users first, so that an annotation is seen to be dead.
   for (Operation *op : llvm::reverse(ops))
-    if (failed(Converter(op, mesh).run()))
+    if (failed(Converter(op, mesh).run(origins)))
       return failure();
   grid.erase();
-  return success();
+  return origins;
 }
 
 namespace {

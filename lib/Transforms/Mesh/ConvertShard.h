@@ -12,8 +12,17 @@ namespace seqpar {
 /// grid that can be one.
 MeshAttr getMeshOfGrid(mlir::ModuleOp module);
 
-/// What `--seqpar-convert-shard` does.
-llvm::LogicalResult convertShard(mlir::ModuleOp module);
+/// The op of `shard` that an op of ours was made from.
+struct ShardOrigin {
+  mlir::OperationName name;
+  /// The place of its root in the group, or null if it has no root.
+  mlir::Value root;
+};
+using ShardOrigins = llvm::DenseMap<mlir::Operation *, ShardOrigin>;
+
+/// What `--seqpar-convert-shard` does. Returns the origin of each new
+/// collective.
+llvm::FailureOr<ShardOrigins> convertShard(mlir::ModuleOp module);
 
 } // namespace seqpar
 
