@@ -10,6 +10,7 @@ if(NOT SEQPAR_BUILD_COMPILER)
   return()
 endif()
 
+add_subdirectory(lib)
 add_executable(seqpar-capi-test CAPI/capi.c)
 target_link_libraries(seqpar-capi-test PRIVATE SeqparCAPI)
 

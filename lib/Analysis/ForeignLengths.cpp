@@ -52,13 +52,20 @@ static Facts reifyShape(FrameState &state, OpResult result) {
   Block scratch;
   OpBuilder builder(result.getContext());
   builder.setInsertionPointToStart(&scratch);
+  auto op = cast<ReifyRankedShapedTypeOpInterface>(result.getOwner());
+  unsigned number = result.getResultNumber();
+  // An op may answer for all of its results, for one, or for one dimension.
   ReifiedRankedShapedTypeDims shapes;
-  if (failed(reifyResultShapes(builder, result.getOwner(), shapes)) ||
-      shapes.size() != result.getOwner()->getNumResults())
-    return {};
-  return llvm::map_to_vector<4>(
-      shapes[result.getResultNumber()],
-      [&](OpFoldResult it) { return readReified(state, scratch, it); });
+  SmallVector<OpFoldResult> sizes;
+  if (failed(op.reifyResultShapes(builder, shapes)))
+    for (unsigned dim = 0; dim < getNumFacts(result.getType()); ++dim)
+      sizes.push_back(
+          op.reifyDimOfResult(builder, number, dim).value_or(OpFoldResult()));
+  else if (shapes.size() == op->getNumResults())
+    sizes = shapes[number];
+  return llvm::map_to_vector<4>(sizes, [&](OpFoldResult it) {
+    return it ? readReified(state, scratch, it) : nullptr;
+  });
 }
 
 Facts seqpar::inferForeignShape(FrameState &state, OpResult result) {
@@ -76,7 +83,8 @@ Facts seqpar::inferForeignShape(FrameState &state, OpResult result) {
   } else if (isa<ReifyRankedShapedTypeOpInterface>(op)) {
     shape = reifyShape(state, result);
   }
-  shape.resize(getNumFacts(result.getType()));
+  if (unsigned rank = getNumFacts(result.getType()); shape.size() != rank)
+    shape.assign(rank, nullptr);
 
   auto getLength = [&](Value tensor, unsigned dim) {
     return state.equalities.reduce(state.lookup(tensor)[dim]);

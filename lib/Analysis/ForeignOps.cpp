@@ -3,6 +3,7 @@
 #include "seqpar/Analysis/ForeignOps.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace seqpar;
@@ -15,15 +16,22 @@ bool seqpar::isForeign(Operation *op) {
 }
 
 static bool fits(const RowwiseDim &dims, Operation *op) {
-  auto hasDim = [](Type type, int dim) {
+  SmallVector<int64_t> sizes;
+  auto hasDim = [&](Type type, int dim) {
     auto tensor = dyn_cast<RankedTensorType>(type);
-    return tensor && dim >= 0 && dim < tensor.getRank();
+    if (!tensor || dim < 0 || dim >= tensor.getRank())
+      return false;
+    sizes.push_back(tensor.getDimSize(dim));
+    return true;
   };
-  return llvm::equal(op->getResultTypes(), dims.results, hasDim) &&
-         llvm::equal(op->getOperandTypes(), dims.operands,
+  // Without an operand that has them, nothing says how many rows there are.
+  return llvm::equal(op->getOperandTypes(), dims.operands,
                      [&](Type type, int dim) {
                        return dim == RowwiseDim::none || hasDim(type, dim);
-                     });
+                     }) &&
+         !sizes.empty() &&
+         llvm::equal(op->getResultTypes(), dims.results, hasDim) &&
+         succeeded(verifyCompatibleDims(sizes));
 }
 
 /// A dynamic size may turn out to be 1 and be broadcast, unless all are equal.
@@ -59,7 +67,7 @@ SmallVector<RowwiseDim> seqpar::getForeignRowwiseDims(
         rowwise.getRowwiseDims(),
         [&](const RowwiseDim &it) { return fits(it, op); });
   if (op->hasTrait<OpTrait::tosa::TosaElementwiseOperator>() ||
-      isa<tosa::CastOp>(op))
+      isa<tosa::CastOp, tosa::IdentityOp, tosa::MulOp, tosa::NegateOp>(op))
     return getBroadcastDims(op, getLength);
   return {};
 }
@@ -84,17 +92,39 @@ static LogicalResult verifySizes(LengthsOpInterface op) {
   return success();
 }
 
+static LogicalResult verifyCollective(CollectiveOpInterface op) {
+  // MLIR links an interface to its base only when it is attached.
+  if (!op->getName()
+           .getInterface<CollectiveOpInterface>()
+           ->implGroupOpInterface)
+    return op.emitOpError(
+        "must be given GroupOpInterface before CollectiveOpInterface");
+  for (auto [number, type] : llvm::enumerate(op->getOperandTypes()))
+    if (auto tensor = dyn_cast<RankedTensorType>(type))
+      for (uint64_t dim : op.getUnevenDims(number))
+        if (dim >= static_cast<uint64_t>(tensor.getRank()))
+          return op.emitOpError()
+                 << "names the uneven dimension " << dim << " of operand "
+                 << number << ", which has the type " << type;
+  return success();
+}
+
 static LogicalResult verifyOp(Operation *op) {
   if (auto rowwise = dyn_cast<RowwiseOpInterface>(op))
     for (const RowwiseDim &dims : rowwise.getRowwiseDims())
       if (!fits(dims, op))
         return op->emitOpError(
-            "must name a row-wise dimension of each result, and "
-            "one or none of each operand");
+            "must name a row-wise dimension of each result and of some "
+            "operands, all of one size, and none for each other operand");
   if (auto lengths = dyn_cast<LengthsOpInterface>(op);
       lengths && failed(verifySizes(lengths)))
     return failure();
+  if (auto collective = dyn_cast<CollectiveOpInterface>(op);
+      collective && failed(verifyCollective(collective)))
+    return failure();
   auto grouped = dyn_cast<GroupOpInterface>(op);
+  if (grouped && !grouped.getGroup())
+    return op->emitOpError("must name its group");
   return grouped ? verifyGroup(op, grouped.getGroup()) : success();
 }
 

@@ -3,6 +3,7 @@
 #include "ShardingRemarks.h"
 
 #include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/InliningUtils.h"
 #include "seqpar/Analysis/ForeignOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -82,7 +83,12 @@ static void remarkOnGathers(func::FuncOp entry, const Placements &sharding,
           use.get().getParentRegion()->getParentOfType<LoopLikeOpInterface>() !=
           nullptr;
       // Nothing says that another dialect's op needs its gather.
-      bool isUnknown = isForeign(op) && getFactors(op, sharding.frame).empty();
+      auto covers = [&](const Factor &factor) {
+        return factor.operands[use.getOperandNumber()] ==
+               static_cast<int>(rows->dim);
+      };
+      bool isUnknown = isForeign(op) &&
+                       llvm::none_of(getFactors(op, sharding.frame), covers);
       if ((!isInLoop && !isBeforeAttention && !isUnknown) ||
           (isMeant && isMeant(use.get())) ||
           (!explained.insert(use.get()).second && !isUnknown))
@@ -101,23 +107,53 @@ static void remarkOnGathers(func::FuncOp entry, const Placements &sharding,
   });
 }
 
-/// For ops that get the sequence whole, and give results in which it cannot be
-/// found. Without a sharded attention, all of those are suspects.
+/// For ops that get the sequence on its way to an attention, and lose it or
+/// keep it whole. Those of other dialects are suspects. Without a sharded
+/// attention, so are all that get it whole.
 static void remarkOnLostRows(func::FuncOp entry, const RowSharding &sharding,
                              bool isAnySharded) {
   auto hasSequence = [&](Value it) { return sharding.hasSequence(it); };
   DenseSet<Operation *> leading =
       findLeadingToAttention(entry, [](auto) { return true; });
   entry.walk([&](Operation *op) {
-    if (leading.contains(op) && (isForeign(op) || !isAnySharded) &&
-        llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>) &&
-        llvm::any_of(op->getOperands(), hasSequence) &&
-        llvm::none_of(op->getResults(), hasSequence) &&
-        llvm::none_of(op->getOperands(),
-                      [&](Value it) { return sharding.get(it).has_value(); }))
+    if (!leading.contains(op) ||
+        llvm::none_of(op->getResultTypes(), llvm::IsaPred<TensorType>) ||
+        llvm::none_of(op->getOperands(), hasSequence))
+      return;
+    bool getsWhole = llvm::none_of(op->getOperands(), [&](Value it) {
+      return sharding.get(it).has_value();
+    });
+    bool isLost = llvm::none_of(op->getResults(), hasSequence);
+    if (isLost && (isForeign(op) || (getsWhole && !isAnySharded)))
       emitRemark(op->getLoc())
           << "the sequence is not followed past '" << op->getName()
           << "', since no dimension of its result is known to be the rows";
+    else if (getsWhole && isForeign(op) &&
+             getFactors(op, sharding.frame).empty())
+      emitRemark(op->getLoc())
+          << "every rank computes all rows of '" << op->getName()
+          << "', since it is not known to treat each row on its own";
+  });
+}
+
+/// MLIR inlines a function only if the dialects of all its ops allow it.
+static void remarkOnCalls(func::FuncOp entry, const RowSharding &sharding) {
+  SymbolTableCollection symbols;
+  entry.walk([&](func::CallOp call) {
+    if (llvm::none_of(call.getOperands(),
+                      [&](Value it) { return sharding.hasSequence(it); }))
+      return;
+    symbols.lookupNearestSymbolFrom(call, call.getCalleeAttr())
+        ->walk([&](Operation *op) {
+          if (!isForeign(op) ||
+              isa_and_present<DialectInlinerInterface>(op->getDialect()))
+            return WalkResult::advance();
+          emitRemark(call.getLoc())
+              << "every rank computes all rows of this call, which cannot be "
+                 "inlined, since the dialect of '"
+              << op->getName() << "' has no DialectInlinerInterface";
+          return WalkResult::interrupt();
+        });
   });
 }
 
@@ -137,6 +173,7 @@ void seqpar::remarkOnRows(func::FuncOp entry, const RowSharding &sharding,
                                << "' has no attention over its sequence, so "
                                   "every rank computes all "
                                << (isOnlyAxis ? "of it" : "of its rows");
+  remarkOnCalls(entry, sharding);
   remarkOnLostRows(entry, sharding, hasSequence);
   remarkOnGathers(entry, sharding, "row");
 }
