@@ -9,9 +9,8 @@ static bool isBuiltIn() {
   static bool answer = [] {
     bool isKnown = mlir::PassPipelineInfo::lookup("seqpar-pipeline") != nullptr;
     if (isKnown)
-      llvm::errs()
-          << "warning: this tool has seqpar built in, so the plugin is "
-             "not loaded; that is for mlir-opt\n";
+      llvm::errs() << "warning: this tool has seqpar built in, and ignores the "
+                      "plugin, which is for mlir-opt\n";
     return isKnown;
   }();
   return answer;

@@ -107,7 +107,7 @@ static llvm::Error chooseMesh(llvm::MemoryBufferRef source, Options &options) {
 }
 
 static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
-                             const Options &options) {
+                             Options &options) {
   Progress progress(findTerminal());
   DialectRegistry registry;
   seqpar::registerAllDialects(registry);
@@ -118,23 +118,32 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(source), SMLoc());
   SourceMgrDiagnosticHandler printer(sources, &context);
-  ScopedDiagnosticHandler makeRoom(&context, [&](Diagnostic &) {
+  ScopedDiagnosticHandler makeRoom(&context, [&](Diagnostic &diagnostic) {
     progress.hide();
+    // MLIR's parser gives advice that would not help here.
+    std::string text = diagnostic.str();
+    if (StringRef(text).contains("-allow-unregistered-dialect") ||
+        StringRef(text).contains("not found for custom op"))
+      diagnostic.attachNote()
+          << "seqpar-compile takes no unregistered dialect; lower it to linalg "
+             "first, with the tools that it comes with";
     return failure();
   });
 
-  progress.show("seqpar-compile: lowering");
+  progress.show("seqpar-compile: reading");
   auto module = parseSourceFile<ModuleOp>(sources, &context);
   if (!module)
     return failure();
+  progress.hide();
   if (module->lookupSymbol(manifestSymbol))
     return reportError(
         "the module is the output of --seqpar-pipeline, which seqpar-compile "
-        "runs "
-        "itself; give it the module before that, and the pipeline's "
+        "runs itself; give it the module before that, and the pipeline's "
         "options as --mesh, --sequence and --device");
   if (llvm::Error error = markSequences(*module, options.sequence))
     return reportError("--sequence " + llvm::toString(std::move(error)));
+  if (llvm::Error error = chooseMesh(bytes, options))
+    return reportError(llvm::toString(std::move(error)));
   if (auto sizes =
           readMeshSizes(getSequenceMesh(*module, options.mesh), options.mesh);
       !sizes)
@@ -145,6 +154,7 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
   pipeline.sequence = options.sequence;
   pipeline.hoist = !options.noHoist;
   pipeline.pack = !options.noPack;
+  progress.show("seqpar-compile: lowering");
   if (failed(steps::lowerForArtifact(*module, pipeline, bytes)))
     return failure();
   progress.show("seqpar-compile: generating code");
@@ -168,8 +178,6 @@ static LogicalResult run(Options &options) {
   if (options.device != "cpu" && options.device != "cuda")
     return reportError("the device '" + options.device +
                        "' is not supported; the devices are 'cpu' and 'cuda'");
-  if (llvm::Error error = chooseMesh(*file->source, options))
-    return reportError(llvm::toString(std::move(error)));
   return compile(std::move(file->source), options);
 }
 
