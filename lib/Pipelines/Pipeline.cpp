@@ -39,9 +39,8 @@ static void addCleanup(OpPassManager &manager) {
 }
 
 static void addTensorPasses(OpPassManager &manager) {
-  // Inlining lets ops fuse, and work in place, across calls. It must not
-  // canonicalize, which would fold away mistakes that are yet to be checked.
-  manager.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  // Inlining lets ops fuse, and work in place, across calls.
+  manager.addPass(createInlineCallsPass());
   manager.addPass(createSymbolDCEPass());
   manager.addPass(createVerifyCompilablePass());
   manager.addPass(createExpandToLinalgPass());

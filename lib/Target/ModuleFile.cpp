@@ -122,3 +122,11 @@ Expected<ModuleFile> seqpar::readModuleFile(StringRef path) {
                              "': " + toString(module.takeError()));
   return module;
 }
+
+std::vector<std::string> seqpar::ModuleFile::getSequence() const {
+  std::vector<std::string> items;
+  if (const auto *array = manifest ? manifest->getArray("sequence") : nullptr)
+    for (const llvm::json::Value &item : *array)
+      items.push_back(item.getAsString().value_or("").str());
+  return items;
+}

@@ -24,6 +24,7 @@ seqpar_add_library(SeqparTransforms
     Legalize/ExpandScalarOps.cpp
     Legalize/ExpandToLinalg.cpp
     Legalize/FloatClasses.cpp
+    Legalize/InlineCalls.cpp
     Legalize/ProtectArguments.cpp
     Legalize/Simplify.cpp
     Legalize/WideSwitches.cpp

@@ -35,6 +35,7 @@
 // RUN: seqpar-compile %s -o %t.so --sequence rows=1 --mesh ulysses=2
 // RUN: seqpar-compile %t.so -o %t.again.so
 // RUN: cmp %t.so %t.again.so
+// RUN: seqpar-estimate %t.so --hardware h100 --ranks 2 | FileCheck %s --check-prefix=ESTIMATE
 // RUN: not seqpar-run %t.so --input %s --sequence rows=2 2>&1 | FileCheck %s --check-prefix=OTHER
 // OTHER: --sequence says rows=2, but the artifact was compiled without that
 

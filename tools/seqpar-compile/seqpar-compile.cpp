@@ -52,8 +52,8 @@ static LogicalResult reportError(const Twine &message) {
 
 /// Takes the options that were not given from an artifact's manifest. These
 /// fields must mean the same in every version.
-static void inheritOptions(const llvm::json::Object &manifest,
-                           Options &options) {
+static void inheritOptions(const ModuleFile &file, Options &options) {
+  const llvm::json::Object &manifest = *file.manifest;
   const llvm::json::Array *mesh = manifest.getArray("mesh");
   if (mesh && options.mesh.empty())
     for (const llvm::json::Value &value : *mesh)
@@ -61,10 +61,9 @@ static void inheritOptions(const llvm::json::Object &manifest,
         options.mesh.push_back((axis->getString("name").value_or("") + "=" +
                                 Twine(axis->getInteger("size").value_or(0)))
                                    .str());
-  if (const llvm::json::Array *items = manifest.getArray("sequence");
-      items && options.sequence.empty())
-    for (const llvm::json::Value &item : *items)
-      options.sequence.push_back(item.getAsString().value_or("").str());
+  if (options.sequence.empty())
+    for (const std::string &item : file.getSequence())
+      options.sequence.push_back(item);
   if (options.device.getNumOccurrences() == 0)
     options.device = manifest.getString("device").value_or("cpu").str();
   if (options.noHoist.getNumOccurrences() == 0)
@@ -171,7 +170,7 @@ static LogicalResult run(Options &options) {
   if (!file)
     return reportError(llvm::toString(file.takeError()));
   if (file->manifest)
-    inheritOptions(*file->manifest, options);
+    inheritOptions(*file, options);
   else if (llvm::sys::fs::equivalent(options.module, options.artifact))
     return reportError("the artifact would overwrite the module '" +
                        options.module + "'");

@@ -139,9 +139,11 @@ static Error estimate(const Options &options, const Hardware &hardware,
   Expected<ModuleFile> file = readModuleFile(options.module);
   if (!file)
     return file.takeError();
-  auto meshes =
-      options.common.estimate("seqpar-estimate", *file->source, hardware,
-                              options.mesh, options.sequence);
+  std::vector<std::string> sequence(options.sequence.begin(),
+                                    options.sequence.end());
+  auto meshes = options.common.estimate(
+      "seqpar-estimate", *file->source, hardware, options.mesh,
+      sequence.empty() ? file->getSequence() : sequence);
   if (meshes)
     (options.json ? printJson : printTable)(stream, *meshes, hardware);
   return meshes.takeError();

@@ -14,6 +14,9 @@ struct ModuleFile {
   std::unique_ptr<llvm::MemoryBuffer> source;
   /// If the module came out of an artifact, that one's manifest.
   std::optional<llvm::json::Object> manifest;
+
+  /// Returns the option `sequence` that such an artifact was compiled with.
+  std::vector<std::string> getSequence() const;
 };
 
 /// Reads a module, or the one in an artifact of any version. "-" stands for

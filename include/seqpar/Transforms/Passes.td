@@ -37,8 +37,12 @@ def ConvertShardPass : Pass<"seqpar-convert-shard", "::mlir::ModuleOp"> {
     | `gather`, `reduce` | `all_gather` and `all_reduce`: all ranks get what the root does |
     | `broadcast`, `scatter`, `shift` | An `all_gather`, of which each rank keeps its part |
 
-    Dynamic dimensions need not be equal, or divide evenly. A second grid, a
-    collective on a buffer and any other op of `shard` are refused.
+    A dynamic dimension need not divide evenly, and one that is joined may differ
+    within its group. The plan compares the others. A `seqpar.mesh` on the module
+    gives the axes other names.
+
+    A second grid, a collective on a buffer, a reduction to a narrower type and any
+    other op of `shard` are refused.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
@@ -229,6 +233,10 @@ def VerifyCompilablePass
 
 def CheckLimitsPass : Pass<"seqpar-check-limits", "::mlir::ModuleOp"> {
   let summary = "Internal: refuse a module that would grow too large to compile";
+}
+
+def InlineCallsPass : Pass<"seqpar-inline-calls", "::mlir::ModuleOp"> {
+  let summary = "Internal: inline calls, and fold nothing";
 }
 
 def CutAliasChainsPass : Pass<"seqpar-cut-alias-chains", "::mlir::ModuleOp"> {

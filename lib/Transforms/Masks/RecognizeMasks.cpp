@@ -5,7 +5,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 #include "seqpar/Analysis/Communication.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "seqpar/Transforms/Passes.h"
@@ -228,7 +227,7 @@ struct RecognizeMasks : seqpar::impl::RecognizeMasksPassBase<RecognizeMasks> {
       return markAllAnalysesPreserved();
     // A model builds its mask once, and passes it to each block.
     OpPassManager inlining(ModuleOp::getOperationName());
-    inlining.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+    inlining.addPass(createInlineCallsPass());
     if (failed(runPipeline(inlining, module)))
       return signalPassFailure();
     for (func::FuncOp entry : getEntries(module))

@@ -22,7 +22,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Shard/IR/ShardOps.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 #include "seqpar/Analysis/Communication.h"
 #include "seqpar/Analysis/ForeignOps.h"
 #include "seqpar/Transforms/Passes.h"
@@ -380,7 +379,7 @@ struct Parallelize : seqpar::impl::ParallelizePassBase<Parallelize> {
 
     // A callee may get rows at one call and whole tensors at another.
     OpPassManager inlining(ModuleOp::getOperationName());
-    inlining.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+    inlining.addPass(createInlineCallsPass());
     if (failed(runPipeline(inlining, module)) ||
         failed(verifyForeignOps(module)))
       return failure();
