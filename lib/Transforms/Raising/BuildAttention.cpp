@@ -7,6 +7,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "seqpar/Dialect/SeqparOps.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace seqpar;
 
@@ -29,6 +31,7 @@ private:
   Place getPlace(Layout layout, const Axes &rows, const Axes &ofHeads,
                  const Axes &channels) const;
   Value buildOperand(const Product &product, const Place &place, Type type);
+  Product getKey() const;
   Value buildBias();
   Value buildResult(const Term &attention);
 
@@ -39,6 +42,12 @@ private:
   Axes heads;
 };
 } // namespace
+
+/// A front end may put this on either product, where static sizes do not show
+/// that the queries are the sequence.
+static bool isOverSequence(Operation *op) {
+  return op->hasAttr("over_sequence");
+}
 
 /// Whether nothing sees more of `tensor` than its rounding to `type`.
 static bool isRounded(Value tensor, Type type, int depthLeft = 8) {
@@ -103,6 +112,19 @@ Value AttentionBuilder::buildOperand(const Product &product, const Place &place,
   return operand.finish(operand.emit(product, type));
 }
 
+/// A mask overwrites the scores of padding even if they are NaN, which a bias
+/// does only where it is -inf. So other padding gets zeros for its keys.
+Product AttentionBuilder::getKey() const {
+  Product key = match.scores.key;
+  Axes ofKey =
+      reader.axes.flatten(Place{match.batch, match.keyHeads, match.keys});
+  for (const Adjustment &step : match.scores.adjustments)
+    if (step.isMask() && std::isfinite(step.filling) &&
+        reader.axes.includes(ofKey, reader.getAxes(step.visible.term)))
+      key.conditions.push_back(step.visible);
+  return key;
+}
+
 Value AttentionBuilder::buildBias() {
   Axes used;
   for (const Adjustment &step : match.scores.adjustments)
@@ -151,7 +173,7 @@ Value AttentionBuilder::build() {
       scores.query, getPlace(layout, match.queries, heads, scores.channels),
       type);
   Value key = buildOperand(
-      scores.key, getPlace(layout, match.keys, match.keyHeads, scores.channels),
+      getKey(), getPlace(layout, match.keys, match.keyHeads, scores.channels),
       type);
   Value value = buildOperand(
       match.value,
@@ -168,6 +190,10 @@ Value AttentionBuilder::build() {
       /*keyMask=*/nullptr, /*causal=*/false,
       builder.getF32FloatAttr(static_cast<float>(scores.scale)));
   op.getMasksMutable().assign(masks.list());
+  if (isOverSequence(match.result.value.getDefiningOp()) ||
+      llvm::any_of(match.replaced, isOverSequence))
+    op->setDiscardableAttr(SeqparDialect::sequenceAttrName,
+                           builder.getUnitAttr());
   return buildResult(
       {op, getPlace(layout, match.queries, heads, match.valueChannels)});
 }

@@ -13,7 +13,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 #include "seqpar/Dialect/SeqparOps.h"
 #include "seqpar/Transforms/Passes.h"
 
@@ -82,7 +81,9 @@ static bool givesExponential(Operation *op) {
     return WalkResult(failure(isa<math::ExpOp, math::Exp2Op>(it) &&
                               llvm::none_of(it->getUsers(), isActivation)));
   };
-  return op->walk(find).wasInterrupted();
+  // A loop of blocks may hold one, far from its results.
+  return (isa<linalg::LinalgOp>(op) || op->getNumRegions() == 0) &&
+         op->walk(find).wasInterrupted();
 }
 
 /// Whether `op` is a softmax, or could be the sum of one.
@@ -209,7 +210,7 @@ struct RaiseAttention : seqpar::impl::RaiseAttentionPassBase<RaiseAttention> {
     if (!hasSoftmax(module))
       return markAllAnalysesPreserved();
     // JAX puts masks and reductions in functions of their own.
-    if (failed(runOnModule(createInlinerPass({}, [](OpPassManager &) {}))))
+    if (failed(runOnModule(createInlineCallsPass())))
       return signalPassFailure();
     bool hasRaised = false;
     for (auto function : module.getOps<func::FuncOp>()) {
