@@ -79,17 +79,3 @@ class Inserter:
             node.meta = {it: self.anchor.meta.get(it) for it in PLACE}
             node.meta["val"] = op(*values, **options)
         return node
-
-    def get_shape(self, tensor: Node) -> list[Node | int]:
-        sizes = list(get_value(tensor).shape)
-        for dim, size in enumerate(sizes):
-            if not isinstance(size, int):
-                with self.anchor.graph.inserting_before(self.anchor):
-                    sizes[dim] = self.anchor.graph.call_function(formula)
-                sizes[dim].meta["val"] = size
-        return sizes
-
-    def convert(self, tensor: Node, dtype: torch.dtype) -> Node:
-        if get_value(tensor).dtype == dtype:
-            return tensor
-        return self(aten._to_copy.default, tensor, dtype=dtype)

@@ -19,13 +19,9 @@ from seqpar._backend.remarks import Place, name_op
 from seqpar._importer.blocks import Loop, find_loops
 from seqpar._importer.graph import Graph
 from seqpar._importer.module import write_module
-from seqpar._importer.sequence import (
-    find_longest_rows,
-    get_rows,
-    is_attention,
-    mark_dims,
-)
+from seqpar._importer.sequence import find_longest_rows, mark_dims
 from seqpar._importer.sizes import get_size, is_static
+from seqpar._importer.spellings import Attention
 
 LOCATION = re.compile(r'(?:loc\()?"?\bop(\d+)\b"?\)?')
 OF_MODULE = re.compile(r" at <stdin>:\d+:\d+|<stdin>:\d+:\d+: ")
@@ -41,6 +37,9 @@ class Part:
     """From their names in the module to those in messages."""
     ops: list[tuple[str, Place]]
     """What the module's locations stand for."""
+    place: Place
+    """Of its first attention."""
+    has_sequence: bool
 
     def explain(self, message: str) -> str:
         def describe(found: re.Match[str]) -> str:
@@ -62,15 +61,15 @@ def find_order(tensor: torch.Tensor) -> list[int]:
     return [next(ordered) if it in moved else it for it in range(tensor.ndim)]
 
 
-def choose_attentions(nodes: list[Node], longest: Any) -> set[Node]:
+def choose_attentions(attentions: list[Attention], longest: Any) -> set[Node]:
     """One with less than half the rows, as in a refiner of text, is left whole."""
-    lengths = {it: get_value(it).shape[-2] for it in nodes if is_attention(it)}
-    most = next(size for it, size in lengths.items() if get_rows(it) == longest)
+    lengths = {it.last: it.rows for it in attentions}
+    most = next(size for size in lengths.values() if get_size(size) == longest)
     chosen = set()
     for node, size in lengths.items():
         is_short = 2 * optimization_hint(size) < optimization_hint(most)
         # The guard has Dynamo trace again once this one has become the longer.
-        if get_rows(node) != 1 and not (is_short and guard_or_true(size <= most)):
+        if get_size(size) != 1 and not (is_short and guard_or_true(size <= most)):
             chosen.add(node)
     return chosen
 
@@ -84,8 +83,9 @@ class PartWriter:
         symbols: Symbols,
         nodes: list[Node],
         results: list[Node],
+        attentions: list[Attention],
     ) -> None:
-        self.module, self.inputs = module, inputs
+        self.module, self.inputs, self.attentions = module, inputs, attentions
         named = {f"result{i}": it for i, it in enumerate(results)}
         self.graph = Graph(nodes, {}, named, {}, {}, [], environment)
         self.graph.locations = {it: f"op{i}" for i, it in enumerate(nodes)}
@@ -137,8 +137,8 @@ class PartWriter:
         marks |= {a: given[it] for a, it in graph.arguments.items() if it in given}
         if marks:
             return marks
-        rows = find_longest_rows(graph.nodes)
-        graph.over_sequence = choose_attentions(graph.nodes, rows)
+        rows = find_longest_rows(self.attentions)
+        graph.over_sequence = choose_attentions(self.attentions, rows)
         return {} if is_static(rows) else mark_dims(graph, rows)
 
     def name_tensor(self, node: Node) -> str:
@@ -149,9 +149,12 @@ class PartWriter:
     def write(self, sequence: dict[Node, int]) -> Part:
         graph = self.graph
         self.name_parameters()
+        marks = self.mark_sequence(sequence)
         return Part(
-            write_module(graph, self.mark_sequence(sequence)),
+            write_module(graph, marks),
             [self.name_tensor(it) for it in graph.arguments.values()],
             {name: self.name_tensor(it) for it, name in graph.parameters.items()},
             [(name_op(it), Place.of(it)) for it in graph.nodes],
+            Place.of(self.attentions[0].last),
+            bool(marks or graph.over_sequence),
         )

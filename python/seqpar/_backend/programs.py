@@ -12,7 +12,7 @@ from pathlib import Path
 from seqpar import _native
 from seqpar._backend.cache import Cache, make_key
 from seqpar._backend.parts import LOCATION, Part
-from seqpar._backend.remarks import Place, Remark
+from seqpar._backend.remarks import NOT_FUSED, Place, Remark
 from seqpar._errors import Error, UnsupportedError
 from seqpar._progress import PROGRESS
 from seqpar._tools import TOOLS
@@ -20,6 +20,7 @@ from seqpar._tools import TOOLS
 COMPILER = TOOLS / "seqpar-compile"
 # Any other signal came from outside.
 CRASHES = (-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGILL, -signal.SIGTRAP)
+NOT_RAISED = "this attention is not raised"
 
 
 @cache
@@ -59,11 +60,10 @@ def find_artifact(text: str, flags: list[str]) -> tuple[bytes, str]:
 
 def describe_whole(part: Part, reason: str, is_split: bool) -> Remark:
     """`is_split` says whether `batch` or `tp` may have a share of it."""
-    place = next(it for name, it in part.ops if "attention" in name)
     text = (
         f"every rank computes all {'rows ' * is_split}of this attention, since {reason}"
     )
-    return Remark(place, text, is_of_pytorch=False)
+    return Remark(part.place, text, is_of_pytorch=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Program:
     def list_remarks(self, part: Part) -> list[Remark]:
         """In the terms of the model."""
         remarks = []
-        if "seqpar.sequence" not in part.text:
+        if not part.has_sequence:
             remarks.append(
                 describe_whole(part, "its queries are one row", self.has_other_axes)
             )
@@ -99,8 +99,11 @@ class Program:
                 name, place = part.ops[int(location[1])]
                 text = re.sub(r"'\w+\.\w+'", name, text, count=1)
                 text = text.replace("inside the loop", "between attentions")
+                text = text.replace(NOT_RAISED, NOT_FUSED)
                 text += "; keep them a dimension of their own" * ("reshapes" in text)
             elif "has no attention over its sequence" in text:
+                if NOT_RAISED in self.messages:
+                    continue
                 remarks.append(
                     describe_whole(
                         part, "its queries are not the sequence", self.has_other_axes

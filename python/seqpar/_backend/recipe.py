@@ -2,10 +2,12 @@
 
 import operator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import guard_int
 from torch.fx.node import map_arg
 
 from seqpar._backend.inputs import Input
@@ -20,14 +22,13 @@ from seqpar._backend.nodes import (
 )
 from seqpar._backend.numbers import Symbols, print_formula
 from seqpar._backend.parts import Part, PartWriter
-from seqpar._backend.remarks import Place, Remark, name_op
-from seqpar._backend.softmax import fuse_attentions
+from seqpar._backend.remarks import NOT_FUSED, Place, Remark, name_op
 from seqpar._backend.stages import Planner, is_compiled, is_part_of_result
 from seqpar._backend.tracing import Trace, View, get_storage, may_attend, trace_graph
 from seqpar._errors import UnsupportedError
 from seqpar._importer.graph import find_environment
-from seqpar._importer.sequence import is_attention
 from seqpar._importer.sizes import get_size
+from seqpar._importer.spellings import Attention, find_attentions, is_fused_attention
 
 
 @dataclass
@@ -114,19 +115,26 @@ def hides_attention(node: Node) -> bool:
 
 class RecipeWriter:
     def __init__(
-        self, trace: Trace, inputs: list[Input], sequence: dict[int, int]
+        self,
+        trace: Trace,
+        inputs: list[Input],
+        sequence: dict[int, int],
+        attentions: list[Attention],
     ) -> None:
         self.trace, self.nodes = trace, trace.module.graph.nodes
+        self.attentions = attentions
         pinned = pin_views(trace)
         self.placeholders = trace.module.graph.find_nodes(op="placeholder")
         self.inputs = dict(zip(self.placeholders, inputs, strict=True))
         self.sequence = {self.placeholders[i]: dim for i, dim in sequence.items()}
         self.environment = find_environment(self.placeholders)
         self.symbols = Symbols(trace.module.graph)
-        device = get_value(next(filter(is_attention, self.nodes))).device
+        device = get_value(attentions[0].last).device
         if device.type not in ("cpu", "cuda"):
             raise UnsupportedError(f"it is on the device '{device}'")
-        planner = Planner(trace.module, self.symbols, self.environment, device, pinned)
+        planner = Planner(
+            trace.module, self.symbols, self.environment, device, pinned, attentions
+        )
         self.stages = planner.plan()
         self.recipe = Recipe(
             None, [], device, trace.changed, has_shared_results=bool(trace.shared)
@@ -188,6 +196,7 @@ class RecipeWriter:
             self.symbols,
             self.list_unstaged(members),
             results,
+            [it for it in self.attentions if it.last in own],
         )
         part = writer.write(self.sequence)
         graph, call = writer.graph, self.outer.call_function
@@ -227,9 +236,9 @@ class RecipeWriter:
         self.outer.output(tuple(results[:count]))
 
     def explain_obstacles(self) -> None:
-        before_attention = set()
+        before_attention = {it.last for it in self.attentions}
         for node in reversed(self.nodes):
-            if is_attention(node) or node in before_attention:
+            if node in before_attention:
                 before_attention.update(node.all_input_nodes)
         for node, detail in self.stages.obstacles.items():
             # Those are checks of sizes, and floats that Dynamo passes as tensors.
@@ -238,13 +247,20 @@ class RecipeWriter:
                 continue
             op = name_op(node) + (f", with {detail}," if detail else "")
             text, place = f"seqpar lacks {op} and leaves it to PyTorch", Place.of(node)
-            if is_attention(node):
+            if is_fused_attention(node):
                 self.recipe.remarks.append(Remark(place, f"{text}, on every rank"))
             elif self.stages.of_nodes[node] and node in before_attention:
                 text = f"the rows are gathered between attentions, since {text}"
                 self.recipe.remarks.append(Remark(place, text))
             else:
                 self.recipe.causes.append(Remark(place, text))
+
+    def is_in_one_part(self, attention: Attention) -> bool:
+        """The compiler then fuses it, or says why not."""
+        stage = self.stages.of_nodes.get(attention.last, 0)
+        return is_compiled(stage) and all(
+            self.stages.of_nodes.get(it) == stage for it in attention.steps
+        )
 
     def write(self) -> Recipe:
         self.explain_obstacles()
@@ -265,6 +281,14 @@ class RecipeWriter:
         return self.recipe
 
 
+def fix_head_sizes(attentions: list[Attention]) -> None:
+    """For a GPU, the compiler fuses only heads that it knows to fit the kernels."""
+    for attention in attentions:
+        for size in attention.head_sizes:
+            if get_value(attention.last).is_cuda:
+                guard_int(size)
+
+
 def write_recipe(
     source: GraphModule, inputs: list[Input], sequence: dict[int, int]
 ) -> Recipe:
@@ -272,21 +296,20 @@ def write_recipe(
     trace = trace_graph(source, inputs)
     detach_numbers(trace.module)
     drop_unused(trace.module)
-    spelt_out = fuse_attentions(trace.module)
-    drop_unused(trace.module)
-    has_attention = any(map(is_attention, trace.module.graph.nodes))
-    recipe = (
-        RecipeWriter(trace, inputs, sequence).write() if has_attention else Recipe()
-    )
+    recipe, left = Recipe(), find_attentions(trace.module.graph.nodes)
+    if attentions := [it for it in left if it.may_fuse]:
+        fix_head_sizes(attentions)
+        writer = RecipeWriter(trace, inputs, sequence, attentions)
+        recipe, left = writer.write(), [*filterfalse(writer.is_in_one_part, left)]
     recipe.remarks += [
         Remark(
-            Place.of(it),
-            "this attention is not fused, and holds all of its scores; it can be if "
-            "it is not in f64, only scales, masks and adds to them, and does not "
-            "return its weights, as with need_weights=False",
+            Place.of(it.softmax),
+            f"{NOT_FUSED}; it can be if it is not in f64, only scales, masks and adds "
+            "to them, and does not return its weights, as with need_weights=False",
             is_of_pytorch=not recipe.parts,
         )
-        for it in spelt_out
+        for it in left
+        if it.softmax
     ]
     recipe.remarks += [
         Remark(

@@ -15,6 +15,7 @@ OWN = f"{Path(__file__).parents[1]}/"
 # The parts of Dynamo's name for a value that its users would not write.
 NOISE = {"L", "G", "getattr", "__dict__", "__self__"}
 NOISE |= {"_modules", "_parameters", "_buffers"}
+NOT_FUSED = "this attention is not fused, and holds all of its scores"
 
 
 def list_steps(source: str) -> list[str]:

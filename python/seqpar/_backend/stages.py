@@ -3,7 +3,8 @@
 Even stages are PyTorch's, and odd ones are compiled. Only attentions and the ops that
 we lack open a new stage, each as early as it can, so there are as few as possible. An
 op that follows from an attention stays in that one's stage, where its rows are sharded.
-Any other joins the first compiled stage that needs it.
+Any other joins the first compiled stage that needs it, and so do the steps of an
+attention that is spelt out, which the compiler must see together.
 
 Ops that make masks, positions and views of weights are in no stage: each stage that
 needs them computes them again. So the compiler sees through them.
@@ -24,8 +25,8 @@ from seqpar._errors import UnsupportedError
 from seqpar._importer.blocks import describe
 from seqpar._importer.builder import Builder, Spec, Tensor
 from seqpar._importer.operations import emit
-from seqpar._importer.sequence import is_attention
 from seqpar._importer.sizes import get_size
+from seqpar._importer.spellings import Attention
 
 COSTLY = ("linear", "matmul", "mm", "bmm", "conv", "embedding")
 
@@ -98,6 +99,7 @@ class Planner:
         environment: ShapeEnv,
         device: torch.device,
         pinned: set[Node],
+        attentions: list[Attention],
     ) -> None:
         """`pinned` are left to PyTorch although they could be compiled."""
         self.symbols, self.environment, self.device = symbols, environment, device
@@ -107,6 +109,8 @@ class Planner:
             if it.op == "call_function" and it.target is not formula
         ]
         self.in_pytorch, self.stages = set(pinned), Stages()
+        self.attentions = {it.last for it in attentions}
+        self.steps = {step for it in attentions for step in it.steps}
         self.earliest: dict[Node, int] = {}
         self.verdicts: dict[str, str | None] = {}
         self.operands = {it: self.list_operands(it) for it in module.graph.nodes}
@@ -147,7 +151,7 @@ class Planner:
                 stage += is_compiled(stage)
                 if is_ordered(node):
                     stage = last_ordered = max(stage, last_ordered)
-            elif is_attention(node):
+            elif node in self.attentions:
                 stage += not is_compiled(stage)
             elif stage == 0 and self.is_cheap(node):
                 continue
@@ -167,7 +171,8 @@ class Planner:
             stage = needed.get(node, self.stages.count - 1)
             if node in self.earliest and not is_part_of_result(node):
                 earliest = self.earliest[node]
-                is_free = node not in self.in_pytorch and not is_compiled(earliest)
+                may_wait = node in self.steps or not is_compiled(earliest)
+                is_free = may_wait and node not in self.in_pytorch
                 stage = stage if is_free and is_compiled(stage) else earliest
                 self.stages.of_nodes[node] = stage
             for it in self.operands[node]:

@@ -54,12 +54,21 @@ class Trace:
 
 
 def may_attend(module: GraphModule) -> bool:
-    return any(
-        re.search("attention|softmax|transformer", str(node.target), re.IGNORECASE)
+    calls = "\n".join(
+        str(node.target).lower()
         for part in module.modules()
         if isinstance(part, GraphModule)
         for node in part.graph.nodes
         if node.op.startswith("call")
+    )
+
+    def count(pattern: str) -> int:
+        return len(re.findall(pattern, calls))
+
+    has_own_softmax = count(r"\bexp2?_?\b") and count(r"\b(sum|logsumexp)\b")
+    return bool(
+        count("attention|softmax|transformer")
+        or (has_own_softmax and count(r"\b(matmul|einsum|mm|bmm|baddbmm)\b") > 1)
     )
 
 

@@ -204,6 +204,7 @@ class Builder:
         output: Access,
         loops: int,
         body: Callable[..., Scalar],
+        mark: str = "",
     ) -> Tensor:
         """`body` takes an element of each input and of the output."""
         operands = [*inputs, output]
@@ -227,7 +228,8 @@ class Builder:
             False,
         )
         given = f"ins({names} : {types}) " * bool(inputs)
-        self.write(f"    {given}outs({initial.name} : {initial.type}) {{", False)
+        marks = mark and f"attrs = {{{mark}}} "
+        self.write(f"    {given}outs({initial.name} : {initial.type}) {marks}{{", False)
 
         elements = [Scalar(self.emit, self.make_name(), it.dtype) for it, _ in operands]
         self.write(

@@ -26,11 +26,13 @@ def compute(
     body: Callable[..., Scalar],
     dtype: torch.dtype | None = None,
     rounds_numbers: bool = True,
+    test: Tensor | None = None,
 ) -> Tensor:
     """Broadcasts tensors and numbers, and gives them to `body` in one dtype.
 
     They are rounded to that dtype and then widened. In sums, products and quotients,
-    PyTorch does not round numbers and tensors without dimensions.
+    PyTorch does not round numbers and tensors without dimensions. A `test` comes
+    last, as a truth value.
     """
     common = dtype or out.dtype
     wide = widen(common)
@@ -44,10 +46,11 @@ def compute(
             else b.scalar(it, of_numbers)
             for it in operands
         ]
-        return body(*(it.to(wide) for it in rounded))
+        truths = [it.to(torch.bool) for it in given]
+        return body(*(it.to(wide) for it in rounded), *truths)
 
-    inputs = [broadcast(it, out.shape) for it in operands if isinstance(it, Tensor)]
-    return b.map(out, inputs, convert)
+    tensors = [it for it in (*operands, test) if isinstance(it, Tensor)]
+    return b.map(out, [broadcast(it, out.shape) for it in tensors], convert)
 
 
 def sigmoid(x: Scalar) -> Scalar:
@@ -93,11 +96,15 @@ def shift(operation: str, x: Scalar, count: Scalar) -> Scalar:
     return shifted.apply(operation, fits ^ True)
 
 
+def scale(x: Scalar, alpha: Scalar | None = None) -> Scalar:
+    return x * alpha if alpha else x
+
+
 # PyTorch gives these their numbers unrounded.
 ARITHMETIC: dict[str, Callable[..., Scalar]] = {
-    "add.Tensor add.Scalar": lambda x, y, alpha: x + y * alpha,
-    "sub.Tensor sub.Scalar": lambda x, y, alpha: x - y * alpha,
-    "rsub.Scalar": lambda x, y, alpha: y - x * alpha,
+    "add.Tensor add.Scalar": lambda x, y, *alpha: x + scale(y, *alpha),
+    "sub.Tensor sub.Scalar": lambda x, y, *alpha: x - scale(y, *alpha),
+    "rsub.Scalar": lambda x, y, *alpha: y - scale(x, *alpha),
     "mul.Tensor mul.Scalar": lambda x, y: x * y,
     "div.Tensor div.Scalar": lambda x, y: x / y,
     "floor_divide": divide_down,
@@ -145,7 +152,9 @@ def emit_function(
     out: Spec,
     *operands: Any,
 ) -> Tensor:
-    return compute(b, out, operands, body, rounds_numbers=rounds_numbers)
+    # Only sums have a third, alpha. A factor of 1 would hide the shift of a softmax.
+    given = operands[:2] if operands[2:] == (1,) else operands
+    return compute(b, out, given, body, rounds_numbers=rounds_numbers)
 
 
 def emit_comparison(relation: str, b: Builder, out: Spec, *operands: Any) -> Tensor:
@@ -221,10 +230,8 @@ def clamp(b: Builder, out: Spec, x: Tensor, low: Any, high: Any) -> Tensor:
 
 
 @emits("where.self where.ScalarOther where.ScalarSelf where.Scalar")
-def where(b: Builder, out: Spec, *operands: Any) -> Tensor:
-    return compute(
-        b, out, operands, lambda test, x, y: test.to(torch.bool).choose(x, y)
-    )
+def where(b: Builder, out: Spec, test: Tensor, *operands: Any) -> Tensor:
+    return compute(b, out, operands, lambda x, y, it: it.choose(x, y), test=test)
 
 
 @emits("masked_fill.Scalar masked_fill.Tensor")

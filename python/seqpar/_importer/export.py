@@ -16,7 +16,7 @@ from seqpar._errors import Error
 from seqpar._importer.graph import Graph, find_environment
 from seqpar._importer.guards import get_conditions, ignore_incidental_guards
 from seqpar._importer.rewrites import fits_kernel, get_rewrites
-from seqpar._importer.sequence import is_attention
+from seqpar._importer.spellings import is_fused_attention
 from seqpar._importer.table import EMITTERS
 from seqpar._importer.trees import flatten, unflatten
 
@@ -69,7 +69,7 @@ def computes_tensors(node: Node) -> bool:
 
 
 def is_supported(node: Node) -> bool:
-    if is_attention(node):
+    if is_fused_attention(node):
         call: Any = map_arg((node.args, node.kwargs), lambda it: it.meta["val"])
         return fits_kernel(*call[0], **call[1])
     return node.target is operator.getitem or str(node.target) in EMITTERS

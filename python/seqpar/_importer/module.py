@@ -45,7 +45,7 @@ def choose_sequence(graph: Graph, given: Mapping[str, int] | None) -> Mapping[st
     sequence = find_sequence(graph) if given is None else given
     if given is None and not sequence:
         warnings.warn(
-            "no argument is known to give the rows of a fused attention, so every "
+            "no argument is known to give the rows of an attention, so every "
             "rank computes all of the model; name one with 'sequence'",
             stacklevel=1,
         )

@@ -3,25 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import optimization_hint
 
 from seqpar._errors import Error
 from seqpar._importer.graph import Graph
 from seqpar._importer.sizes import Size, get_size, is_static
+from seqpar._importer.spellings import Attention, find_attentions
 
 
-def is_attention(node: Node) -> bool:
-    return str(node.target) == "aten.scaled_dot_product_attention.default"
-
-
-def get_rows(attention: Node) -> Size:
-    return get_size(attention.meta["val"].shape[-2])
-
-
-def find_longest_rows(nodes: Iterable[Node]) -> Size | None:
+def find_longest_rows(attentions: Iterable[Attention]) -> Size | None:
     """A dynamic length counts as longer than any static one."""
-    rows = [it.meta["val"].shape[-2] for it in nodes if is_attention(it)]
+    rows = [it.rows for it in attentions]
     if not rows:
         return None
     return get_size(
@@ -60,7 +52,9 @@ def find_convolved(graph: Graph) -> dict[str, int]:
 
 def find_sequence(graph: Graph) -> dict[str, int]:
     """Marks the dimensions that the longest attention's rows follow from."""
-    rows = find_longest_rows(graph.nodes)
+    found = find_attentions(graph.nodes)
+    # Of one that cannot be fused, the compiler will say why.
+    rows = find_longest_rows([it for it in found if it.may_fuse] or found)
     if rows is None:
         return {}
     marks = mark_dims(graph, rows)
