@@ -107,9 +107,11 @@ LogicalResult SeqparDialect::verifyOperationAttribute(Operation *op,
       isa<DictionaryAttr>(attr.getValue()))
     return success();
   if (attr.getName() == sequenceAttrName) {
-    if (!isa<AttentionOp>(op) || !isa<UnitAttr>(attr.getValue()))
+    bool isLinalg = op->getName().getDialectNamespace() == "linalg";
+    if (!(isa<AttentionOp>(op) || isLinalg) || !isa<UnitAttr>(attr.getValue()))
       return op->emitError() << "on an op, '" << sequenceAttrName
-                             << "' must be a unit attribute of an attention";
+                             << "' must be a unit attribute of an attention, "
+                                "or of a product in one";
     return success();
   }
   if (attr.getName() == noHoistAttrName) {

@@ -27,7 +27,7 @@ func.func @mark_of_a_product_goes_to_the_attention(%q: !rows, %k: !rows, %v: !ro
   %s = call @multiply(%q, %k) : (!rows, !rows) -> !scores
   %w = call @softmax(%s) : (!scores) -> !scores
   %zeros = arith.constant dense<0.0> : !rows
-  %y = linalg.batch_matmul {over_sequence} ins(%w, %v : !scores, !rows) outs(%zeros : !rows) -> !rows
+  %y = linalg.batch_matmul {seqpar.sequence} ins(%w, %v : !scores, !rows) outs(%zeros : !rows) -> !rows
   return %y : !rows
 }
 

@@ -24,7 +24,7 @@ def Seqpar_Dialect : Dialect {
     | `seqpar.replicated` | An argument | All ranks pass the same value |
     | `seqpar.replicated = #seqpar.axes<...>` | An argument | The ranks of each such group do |
     | `seqpar.sequence = 1` | An argument | Its dimension 1 is a sequence, for `--seqpar-parallelize` to shard |
-    | `seqpar.sequence` | A `seqpar.attention` | Its queries are such a sequence, and so are keys of their length |
+    | `seqpar.sequence` | A `seqpar.attention`, or a product that is raised to one | Its queries are such a sequence, and so are keys of their length |
     | `seqpar.no_hoist` | `gather_lengths`, a call or a function | Its gathers, and those of its callees for these calls, stay in place |
 
     The public functions are the entries, and a call of one from outside the

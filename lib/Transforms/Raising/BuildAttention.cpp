@@ -46,7 +46,7 @@ private:
 /// A front end may put this on either product, where static sizes do not show
 /// that the queries are the sequence.
 static bool isOverSequence(Operation *op) {
-  return op->hasAttr("over_sequence");
+  return op->hasAttr(SeqparDialect::sequenceAttrName);
 }
 
 /// Whether nothing sees more of `tensor` than its rounding to `type`.

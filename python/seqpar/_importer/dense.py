@@ -12,9 +12,6 @@ from seqpar._importer.builder import (
 from seqpar._importer.scalars import widen
 from seqpar._importer.table import emits
 
-# The attention that the compiler makes of such a product gets `seqpar.sequence`.
-OVER_SEQUENCE = "over_sequence"
-
 
 def contract(
     b: Builder,
@@ -32,7 +29,7 @@ def contract(
         (initial, name_loops(out.rank)),
         out.rank + depth,
         lambda x, y, total: total + x.to(wide.dtype) * y,
-        OVER_SEQUENCE * b.is_over_sequence,
+        "seqpar.sequence" * b.is_over_sequence,
     )
     return b.convert(sums, out.dtype)
 
