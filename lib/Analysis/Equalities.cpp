@@ -1,4 +1,12 @@
 //===- Equalities.cpp - Lengths that earlier ops showed equal -------------===//
+//
+// This is Gaussian elimination, one equation at a time. A new equality is
+// reduced by the rules so far, and then solved for its term that is known last.
+// So a length that follows from data is rewritten in terms of the arguments
+// where it can be, and needs no plan of its own. An equality that cannot be
+// solved in whole numbers is dropped, which only loses a proof.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Equalities.h"
 

@@ -1,4 +1,11 @@
 //===- Evaluation.cpp - The value of a length on one rank -----------------===//
+//
+// Puts the sizes of a mesh and the number of a rank into an expression, and
+// folds it. A total is the sum of its operand, evaluated for each member of the
+// group. Other arithmetic is left to the folder of the op that it came from. An
+// expression that needs an argument or data has no value.
+//
+//===----------------------------------------------------------------------===//
 
 #include "seqpar/Analysis/Evaluation.h"
 

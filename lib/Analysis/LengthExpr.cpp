@@ -1,4 +1,16 @@
 //===- LengthExpr.cpp - Symbolic lengths ----------------------------------===//
+//
+// Each expression is brought into a normal form as it is made, and then looked
+// up among those that exist. A sum is flat, with its terms in the order of
+// their ids and equal terms merged, and so are the factors of a product. So to
+// prove two lengths equal is to compare two pointers. Products are not
+// multiplied out, and other ops stay opaque, which can miss an equality but not
+// invent one.
+//
+// Two rules spare gathers. The shares of a total sum to that total, and a term
+// that is the same across a group sums to a multiple of itself.
+//
+//===----------------------------------------------------------------------===//
 
 #include "seqpar/Analysis/LengthExpr.h"
 

@@ -1,4 +1,11 @@
 //===- LoopDependence.cpp - Which loops a scalar follows from -------------===//
+//
+// One walk over the body gives each value a set of loops. An element of an
+// operand has those of its indexing map, a `linalg.index` has its own, and any
+// other op has those of its operands and regions. Kernels use this to compute a
+// value once for a row, and not for each element.
+//
+//===----------------------------------------------------------------------===//
 
 #include "seqpar/Analysis/LoopDependence.h"
 

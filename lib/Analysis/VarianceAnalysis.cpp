@@ -1,4 +1,17 @@
 //===- VarianceAnalysis.cpp - Variance through control flow and calls -----===//
+//
+// Values can differ between ranks because their operands do, or because the
+// ranks took different ways to them. So the interpreter hands each block its
+// control: the axes along which the branches and loops around it can differ.
+// The variance of a branch's condition, or of a loop's bounds, joins the
+// control of its blocks and the variance of its results.
+//
+// A loop is read again until nothing grows. A callee is read once for each
+// variance of its arguments and control, so that one caller's differences do
+// not count against another. VarianceRules.cpp has the ops without control
+// flow.
+//
+//===----------------------------------------------------------------------===//
 
 #include "seqpar/Analysis/VarianceAnalysis.h"
 

@@ -1,4 +1,14 @@
 //===- VarianceRules.cpp - Along which axes each op's results differ ------===//
+//
+// The result of a deterministic op differs where any value that it uses does.
+// An op that picks this rank's part adds the axes of its group, and one that
+// gives its whole group the same result takes them away. Any other result can
+// differ along all axes, so an op without a rule is never trusted.
+//
+// Contents and dimensions are kept apart, since ranks mostly have different
+// data in tensors of one size, and a loop over that size is the same on all.
+//
+//===----------------------------------------------------------------------===//
 
 #include "VarianceState.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

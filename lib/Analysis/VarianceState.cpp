@@ -1,4 +1,12 @@
 //===- VarianceState.cpp - The variance analysis in one function ----------===//
+//
+// The rules go by an op's operands alone, and so would lose that two lengths
+// are equal. To make up for it, each symbolic length has a bound: the only axes
+// along which it can differ. Every result with that length narrows the bound,
+// and so does a plan that checks it. The variance of a value is cut down to the
+// bounds of its lengths. An undo log takes bounds back at the end of a block.
+//
+//===----------------------------------------------------------------------===//
 
 #include "VarianceState.h"
 

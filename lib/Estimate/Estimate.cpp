@@ -1,4 +1,12 @@
 //===- Estimate.cpp - The cost of a module on each mesh -------------------===//
+//
+// There is no formula for a model. Each way to share the ranks among the axes
+// is compiled by the real pipeline, as far as buffers, so the estimate sees the
+// exchanges and fusions that a run would have. ProgramWalk.cpp then follows the
+// first and the last rank through it, and Meter.cpp prices their ops. The
+// slower of the two gives the time, and the fuller the memory.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Estimate.h"
 

@@ -1,4 +1,12 @@
 //===- Meter.cpp - The time and memory of a walk --------------------------===//
+//
+// A kernel takes as long as its bytes or its arithmetic do, whichever is
+// longer, and a product takes the sum of both. The work of an attention is its
+// visible scores, which are counted for a sample of its queries. Memory is what
+// a model of the runtime's pool holds at the end, beside the weights and the
+// arguments. On a CPU, the ranks of a node share its rates.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Meter.h"
 

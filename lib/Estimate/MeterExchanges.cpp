@@ -1,4 +1,11 @@
 //===- MeterExchanges.cpp - The time and memory of collectives ------------===//
+//
+// An exchange takes the latency of a link, plus its bytes to all peers over
+// that link's rate. Peers on this node and on others use different links. To
+// that come the copies which the runtime makes: of this rank's own piece, and
+// of each piece that does not lie as its message does.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Meter.h"
 #include "seqpar/Analysis/Evaluation.h"

@@ -1,7 +1,10 @@
 //===- ProgramWalk.cpp - A forward on sizes alone -------------------------===//
 //
-// This file has the control flow and the integers, which the ops' own folders
-// compute. WalkShapes.cpp has the buffers and the lists.
+// This interprets the program without its data. Integers that follow from sizes
+// are computed, by the ops' own folders, and all other scalars are unknown. So
+// a loop over blocks really runs its trips, while a loop over elements counts
+// as one op. Where data decides a branch, each arm is tried, and the slowest is
+// taken. WalkShapes.cpp has the buffers and the lists.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,11 @@
 //===- Attention.cpp - Sharing attention among threads --------------------===//
+//
+// A task is some consecutive queries of one head, with all of their keys. Tasks
+// write different rows, so threads share nothing but the counter from which
+// they take the next. Each thread has one workspace, whose size does not depend
+// on the number of keys. AttentionRunner.h runs a task.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/hal/Visibility.h"
 #include "cpu/AttentionKernel.h"

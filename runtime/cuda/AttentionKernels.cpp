@@ -1,4 +1,13 @@
 //===- AttentionKernels.cpp - Launching our attention kernels -------------===//
+//
+// Operands of 16 bits with aligned rows go to a tensor-core kernel, and all
+// others to the FMA kernel. Tensor cores multiply whole tiles, so a hidden
+// value still meets its weight of zero, and spoils the row if it is not finite.
+// Under masks that go by position, they therefore mark the queries that came
+// out as NaN, and leave them unwritten. The FMA kernel follows, and computes
+// only those. The marks stay on the device, so the host never waits.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/base/Strides.h"
 #include "cuda/CudaDevice.h"

@@ -1,4 +1,13 @@
 //===- Cudnn.cpp - What cuDNN takes, and its graphs -----------------------===//
+//
+// An attention is first searched for obstacles, by its shapes and strides.
+// Without any, it is restated as a problem in cuDNN's terms. cuDNN counts
+// positions from the start of its operands, so a causal mask and a window
+// become a band, moved by the distance between the first query and the first
+// key. A graph is built for each problem, and the graphs of one kind share a
+// kernel cache, so that a new length does not compile a new kernel.
+//
+//===----------------------------------------------------------------------===//
 
 #include "cuda/Cudnn.h"
 

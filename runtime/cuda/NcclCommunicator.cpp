@@ -1,4 +1,13 @@
 //===- NcclCommunicator.cpp - Ranks that talk through NCCL ----------------===//
+//
+// Exchanges and hops are NCCL's sends and receives, which take uneven sizes.
+// They run on a stream of their own. That waits for the device's work before a
+// transfer, and the device waits for it where the data is needed: at once for
+// an exchange, and only at `finishShift` for a hop, which so overlaps with an
+// attention. The host waits for the GPU only in an all-gather of words, whose
+// result it needs. NcclWatchdog.cpp keeps the deadlines.
+//
+//===----------------------------------------------------------------------===//
 
 #include "cuda/NcclCommunicator.h"
 

@@ -1,4 +1,13 @@
 //===- NcclWatchdog.cpp - Deadlines and errors of NCCL --------------------===//
+//
+// Each operation stands between two events on its stream. The observer polls
+// those of the oldest, and starts its clock when the first is reached, so that
+// time in the queue does not count. The watcher reads that clock and NCCL's
+// errors, and also times the observer's query, in case CUDA does not answer. To
+// give up, it interrupts the device and then aborts all communicators, which
+// ends their kernels.
+//
+//===----------------------------------------------------------------------===//
 
 #include "cuda/NcclWatchdog.h"
 

@@ -1,4 +1,13 @@
 //===- KernelLoops.cpp - The loops of a linalg op on the CPU --------------===//
+//
+// Threads share only loops whose iterations write different elements, so they
+// need no locks, and a sum is the same for any number of them. Those loops are
+// flattened into one, so that a short outer loop leaves no thread idle. The
+// code here is scalar. It only removes what would stop LLVM from vectorising
+// the last loop: sums in memory, their fixed order, and checks that do not
+// change.
+//
+//===----------------------------------------------------------------------===//
 
 #include "KernelLoops.h"
 

@@ -1,4 +1,12 @@
 //===- OutlineKernels.cpp - Turn linalg ops into threaded CPU kernels -----===//
+//
+// Each op becomes a function that does a range of its iterations, and a
+// `seqpar.launch` with their number and cost, by which the runtime shares them
+// among threads. An op that reduces rows or uses its indices is tried with our
+// own vectors (CpuRows.cpp), from the widest down. All else gets plain loops
+// for LLVM to vectorise (KernelLoops.cpp). Kernels that print alike are one.
+//
+//===----------------------------------------------------------------------===//
 
 #include "CpuRows.h"
 #include "KernelLoops.h"

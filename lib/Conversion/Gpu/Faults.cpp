@@ -1,4 +1,13 @@
 //===- Faults.cpp - Run-time checks inside GPU kernels --------------------===//
+//
+// The host does not wait for a kernel, so a check in one cannot return an
+// error. It writes a record instead, which the runtime reads later. Threads
+// race for that record with an atomic operation, and only the first writes its
+// location, message and numbers. The ops that the check protects move into a
+// branch, whose other arm gives zeros, so the kernel ends without a stray
+// access.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Faults.h"
 

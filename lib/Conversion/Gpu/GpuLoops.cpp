@@ -1,4 +1,13 @@
 //===- GpuLoops.cpp - The loops of a linalg op on a GPU -------------------===//
+//
+// This is the kernel that works for any op and any alignment; GpuRows.cpp has
+// the fast one. The grid has a limit, and threads step through the tasks by its
+// size. A block shares a reduction only if each output is folded by one op that
+// has a neutral element. Each thread then folds its own terms from that
+// element, the block combines those, and one thread adds what the output held
+// before.
+//
+//===----------------------------------------------------------------------===//
 
 #include "GpuLoops.h"
 

@@ -1,4 +1,12 @@
 //===- OutlineGpuKernels.cpp - Turn work on elements into GPU kernels -----===//
+//
+// All buffers are on the GPU, so each linalg op, and each loop over single
+// elements, becomes a kernel. A linalg op gets two where it can: one of vectors
+// (GpuRows.cpp), and a scalar one. Building the first shows what it assumes of
+// its buffers, and that becomes the host's test for which to launch. A loop
+// runs on one thread, unless the order of its trips is seen not to matter.
+//
+//===----------------------------------------------------------------------===//
 
 #include "ElementLoops.h"
 #include "Faults.h"

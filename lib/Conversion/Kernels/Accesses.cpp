@@ -1,4 +1,13 @@
 //===- Accesses.cpp - Loads and stores of neighbours ----------------------===//
+//
+// The indices of the lanes are turned into one ramp over the flat buffer: a
+// start, and a constant offset for each lane. A load then reads the chunks that
+// those offsets fall into, and picks its lanes from them, which also covers
+// reversed and strided reads. A store must have consecutive lanes, since it may
+// not touch the elements between. On a GPU, a chunk is as large as the static
+// sizes allow, and what it assumes of the dynamic ones is noted for the host.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Accesses.h"
 

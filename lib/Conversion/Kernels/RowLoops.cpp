@@ -1,4 +1,15 @@
 //===- RowLoops.cpp - A linalg op as rows of vectors ----------------------===//
+//
+// The last loops of the op run along a row, and are flattened into one column
+// index. With reductions, those are the loops that no reduction depends on.
+// Without, they are the fewest whose width fills whole vectors. Neither takes
+// more than one dynamic loop.
+//
+// The body is then built in two parts. What does not depend on the column, such
+// as the mean of a norm, is built once for the row. The rest is built for one
+// vector of columns, by Vectorizer.cpp.
+//
+//===----------------------------------------------------------------------===//
 
 #include "RowLoops.h"
 

@@ -1,4 +1,17 @@
 //===- Vectorizer.cpp - Scalar ops for several iterations at once ---------===//
+//
+// A lane is one of the neighbouring iterations that run together. Each op of
+// the body gets the cheapest form that its operands allow:
+//
+// 1. Arithmetic on indices stays a ramp, one value plus a constant for each
+//    lane.
+// 2. An op whose operands are the same in all lanes stays one scalar op.
+// 3. Other arithmetic becomes one op on vectors.
+// 4. Anything else is copied for each lane.
+//
+// Loads go to Accesses.cpp, which makes vectors of those at ramps.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Vectorizer.h"
 

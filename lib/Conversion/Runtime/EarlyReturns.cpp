@@ -1,4 +1,12 @@
 //===- EarlyReturns.cpp - Stop at the first call that fails ---------------===//
+//
+// The ABI has no exceptions, and no op may run after a failed one. So each
+// block is cut after every call that can fail, and branches on its status:
+// onwards, or to one block for the function, which returns a failure. The
+// message is in the runtime by then. This runs last, so that the other steps
+// can build calls inside `scf` ops.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"

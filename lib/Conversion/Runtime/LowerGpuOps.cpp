@@ -1,4 +1,12 @@
 //===- LowerGpuOps.cpp - Launches, and the host on GPU buffers ------------===//
+//
+// On a GPU, every buffer is in its memory but for constants and those on the
+// stack. So where the host's code loads or stores an element, it calls the
+// runtime to copy it. A constant is uploaded for the ops that need it there. A
+// launch names its kernel, and the fat binaries become exported symbols, so the
+// artifact itself links nothing of CUDA.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Kernels/Captures.h"
 #include "Lowering.h"

@@ -1,4 +1,17 @@
 //===- LowerToRuntime.cpp - Functions and entries in the runtime's ABI ----===//
+//
+// The steps are:
+//
+// 1. Write the manifest, while the ops and types still say what it needs.
+// 2. Give each function the forward as an argument, and a status as a result.
+// 3. Wrap each entry in a function of the one type that the runtime calls.
+// 4. Replace ops with calls (LowerOps.cpp), and lists with pointers.
+// 5. Return after each call that fails (EarlyReturns.cpp).
+//
+// All state is reached through the forward, so the code has no variables of its
+// own that outlive a call.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

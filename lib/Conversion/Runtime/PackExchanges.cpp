@@ -1,4 +1,14 @@
 //===- PackExchanges.cpp - One message for neighbouring exchanges ---------===//
+//
+// Each message costs a round trip, whatever its size. So a run of exchanges
+// becomes one packed exchange, at the place of the last. A run ends at any op
+// that has effects, other than an allocation, or that uses an output, so no one
+// can tell that the earlier ones were put off.
+//
+// Attention takes any strides. Buffers that only it uses are therefore laid out
+// as views of the message, and the runtime need not copy them in or out.
+//
+//===----------------------------------------------------------------------===//
 
 #include "SendBuffers.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

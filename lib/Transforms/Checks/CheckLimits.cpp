@@ -1,4 +1,12 @@
 //===- CheckLimits.cpp - Refuse modules that would grow too large ---------===//
+//
+// A small module can stand for a huge one: calls that fan out grow
+// exponentially when they are inlined, and a splat constant is written out in
+// full. Both sizes are worked out here without building anything, callees
+// before their callers, so that such a module gets an error before it exhausts
+// the memory.
+//
+//===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

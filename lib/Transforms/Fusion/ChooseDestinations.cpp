@@ -1,4 +1,12 @@
 //===- ChooseDestinations.cpp - Have ops write where it counts ------------===//
+//
+// Bufferization writes each result into the buffer of its destination, and
+// copies if that is shared or is the wrong place. So this chooses destinations
+// that need no copy. An op that adds to a fill gets a fill of its own. The
+// parts of a join are computed into slices of the joined tensor. What an
+// all-to-all sends gets an empty tensor that no other op uses.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Utils/Elements.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

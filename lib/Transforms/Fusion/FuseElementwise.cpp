@@ -1,4 +1,11 @@
 //===- FuseElementwise.cpp - Fuse linalg ops without repeating work -------===//
+//
+// Upstream's patterns do the fusing, and this file decides where. A producer
+// joins its consumer if it only passes elements on, or if each of its elements
+// is then still computed once. A product takes in nothing, so that it can still
+// go to the library. FuseRows.cpp has the fusions that repeat some work.
+//
+//===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

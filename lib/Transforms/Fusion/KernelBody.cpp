@@ -1,4 +1,12 @@
 //===- KernelBody.cpp - A linalg op that grows by inlining ----------------===//
+//
+// The body is its own list of work: the tensors that it still extracts from are
+// the candidates for inlining. Common subexpressions are merged before each
+// look at them, so two reads of one element count as one. No op of the program
+// changes before `replaceResults`, and so a fusion that turns out to gain
+// nothing is given up by erasing the kernel.
+//
+//===----------------------------------------------------------------------===//
 
 #include "KernelBody.h"
 

@@ -1,4 +1,16 @@
 //===- MatchMatmul.cpp - Hand contractions to the device's library --------===//
+//
+// A product is known by its body, a multiplication and an addition, and its
+// loops are sorted into batch, rows, columns and depth by which operands they
+// index. The `seqpar.matmul` names the dimensions of each operand in that
+// order, so no layout needs a copy here.
+//
+// The match then grows over what the library does for free. It goes back past
+// the transposes of the factors, and past the zeros or the bias that the sum
+// starts from. Only a product that starts from one of those overwrites its
+// output, so only such a one takes in the rounding after it.
+//
+//===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -1,8 +1,19 @@
 //===- EntryRewriter.cpp - Hoisting for one entry -------------------------===//
 //
-// Walks each frame of the analyses, and edits a copy of its function.
-// Each gather becomes a request for its list. That is served by the first plan,
-// by a later plan in this function, or by the caller through a new argument.
+// A frame is a function as some calls see it. This walks each frame of the
+// analyses, and edits a copy of its function, since the analyses refer to the
+// original. Each gather becomes a request for the list of a symbolic length
+// over a group, and equal requests share one list. Who serves it follows from
+// where the length is first known:
+//
+// - The first plan, if it follows from the arguments of the entry.
+// - A later plan in this function, if it follows from data here.
+// - Otherwise the caller, through a new argument.
+//
+// The walk also collects what the ranks must agree on, with the condition under
+// which each op runs. A check may only move into the first plan together with
+// that condition, so that a branch which is not taken causes no error. If data
+// decides the condition, the value is gathered early and compared at the op.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,16 @@
 //===- FirstPlan.cpp - The plan that begins a forward ---------------------===//
+//
+// Only lengths that a rank can compute on entry travel in the plan. Each other
+// list is derived after it, with no message:
+//
+// - The shares of a total are `split_lengths` of it.
+// - A sum over a group is `regroup_lengths` of its terms' list over the mesh.
+// - Arithmetic on such sums is `map_lengths`, which repeats it for each rank.
+//
+// So code is emitted at two places: before the plan for what it carries, and
+// after it for what needs its results.
+//
+//===----------------------------------------------------------------------===//
 
 #include "FirstPlan.h"
 

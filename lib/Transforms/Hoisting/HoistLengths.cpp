@@ -1,4 +1,15 @@
 //===- HoistLengths.cpp - One plan for each forward -----------------------===//
+//
+// An exchange of uneven shards needs the lengths of all ranks, and a program
+// gathers them before each. To remember them between forwards would be wrong,
+// as one rank's length may stay while another's changes. So this pass proves
+// which lengths are equal within a forward, and gathers each once, in a plan.
+//
+// Each entry is analysed and rewritten on its own, by EntryRewriter.cpp. A
+// callee may need other arguments for each caller, so it is edited as a copy,
+// and the originals that are left unused go at the end.
+//
+//===----------------------------------------------------------------------===//
 
 #include "EntryRewriter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

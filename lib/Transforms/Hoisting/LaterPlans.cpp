@@ -1,4 +1,13 @@
 //===- LaterPlans.cpp - Plans for lengths that depend on data -------------===//
+//
+// The anchor of a length is the last value from data that it depends on.
+// Requests come in program order, and each block remembers its last plan. A
+// length joins that plan if its anchor is defined before it. Otherwise it opens
+// a new one, right before the op of that block which holds its user. A plan in
+// a loop that ends up with one length saves nothing, and becomes a gather
+// again.
+//
+//===----------------------------------------------------------------------===//
 
 #include "LaterPlans.h"
 

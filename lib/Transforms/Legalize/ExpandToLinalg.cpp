@@ -1,6 +1,10 @@
 //===- ExpandToLinalg.cpp - Write dense ops as linalg.generic -------------===//
 //
-// Afterwards the checks, fusion and kernels each have one kind of op to handle.
+// Elementwise ops on tensors, gathers, scatters, pads, softmaxes and named
+// linalg ops all become `linalg.generic`. Afterwards the checks, fusion and
+// kernels each have one kind of op to handle. Upstream's expansions do the work
+// where there are any. The checks of sizes come later, so nothing is folded
+// here, and an expansion that would hide a wrong size checks that size first.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,12 @@
 //===- MaskElement.cpp - One element of a bias, as scalar ops -------------===//
+//
+// It starts with a read of the bias at symbolic indices. Each read of a tensor
+// that is a view or a map is then replaced by the arithmetic for that element,
+// which reads earlier tensors in turn. What is left is a formula in the indices
+// and in elements of opaque tensors, such as a padding mask. In that, `j <= i`
+// looks the same however the model has built and broadcast it.
+//
+//===----------------------------------------------------------------------===//
 
 #include "MaskElement.h"
 

@@ -1,4 +1,13 @@
 //===- MaskTerms.cpp - A bias as a conjunction of masks -------------------===//
+//
+// A float bias is first taken apart into the conditions under which it hides a
+// key, and what it adds otherwise. The conditions are split at each "and", with
+// negations pushed inwards. A comparison of positions is read as a linear form
+// in query i and key j. It is dropped if it holds for all rows, and narrows the
+// window if it bounds i - j. Each other condition is filed by the indices that
+// it depends on, so what is not understood is still applied.
+//
+//===----------------------------------------------------------------------===//
 
 #include "MaskTerms.h"
 

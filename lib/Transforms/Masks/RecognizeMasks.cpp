@@ -1,4 +1,13 @@
 //===- RecognizeMasks.cpp - Cheaper masks in place of a bias --------------===//
+//
+// A bias has an element for each query and key, and the kernel must read them
+// all. `causal` and a window need no memory, and let it skip keys. So for each
+// bias whose shape is proved to fit its attention, MaskElement.cpp writes down
+// one element, and MaskTerms.cpp takes that apart. This file then builds each
+// term in its cheapest form, and joins it to the masks that the op has. A bias
+// stays as it is unless a term leaves it or it loses a dimension.
+//
+//===----------------------------------------------------------------------===//
 
 #include "MaskTerms.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"

@@ -1,4 +1,15 @@
 //===- Degrees.cpp - Which meshes even mode allows ------------------------===//
+//
+// Each attention makes two demands, that the size of a group divides a count:
+// the alignment, and its heads. Under tensor parallelism the heads depend on
+// the mesh themselves, so a count is a symbolic length, and is evaluated for
+// the mesh at hand.
+//
+// That also lets other meshes be tried. To suggest some, this goes through the
+// ways to factor the number of ranks over the axes that matter, and keeps those
+// that meet all demands. If none does, it tries fewer and more ranks.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Degrees.h"
 

@@ -1,4 +1,15 @@
 //===- BalancedRows.cpp - The order of rows that evens out a causal ring --===//
+//
+// Under a causal mask, late rows see more keys than early ones, so in the plain
+// order the last member of a ring does the most work. Here each member has one
+// run of rows from the front of the sequence and one from the back. With 8 rows
+// and 2 members, the first has 0, 1, 6, 7 and the second 2, 3, 4, 5.
+//
+// Each rank keeps as many rows as it would have had, so no list of lengths
+// changes. Only three things do: the split, the order after a gather, and the
+// position of a row. All are computed at run time from the total.
+//
+//===----------------------------------------------------------------------===//
 
 #include "BalancedRows.h"
 

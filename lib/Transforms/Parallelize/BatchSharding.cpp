@@ -1,4 +1,12 @@
 //===- BatchSharding.cpp - Splitting the samples of a batch ---------------===//
+//
+// Samples never meet in an attention, so splitting them needs no exchange, and
+// Sharding.cpp spreads the split from there. What is particular to the batch is
+// that models fold other dimensions into it. A split passes a reshape only if
+// the samples are the outermost part of the joined dimension, since only then
+// are a rank's elements in one piece.
+//
+//===----------------------------------------------------------------------===//
 
 #include "BatchSharding.h"
 

@@ -1,4 +1,13 @@
 //===- ChannelLinks.cpp - How an op passes on a split of channels ---------===//
+//
+// Unlike rows, channels are sliced, joined and reshaped into heads, so a split
+// has other numbers on each side of an op. A link lays all dimensions that
+// belong together along one line. A run is spread from one member onto the
+// line, and read from there by each other member. The read fails if a rank's
+// share would end inside one of that member's elements, such as a head. All
+// sizes here are static.
+//
+//===----------------------------------------------------------------------===//
 
 #include "ChannelLinks.h"
 

@@ -1,4 +1,13 @@
 //===- ChannelSharding.cpp - Splitting heads, channels and weights --------===//
+//
+// A product whose columns are split needs no message, and one whose depth is
+// split needs a sum over the ranks. So the aim is pairs of these two, with only
+// ops between them that treat each channel on its own. This file picks seeds
+// and runs, has ChannelSearch.cpp find the ops that each would reach, and
+// accepts or drops the outcome as a whole. What is accepted is final, and later
+// searches stop at it.
+//
+//===----------------------------------------------------------------------===//
 
 #include "ChannelSharding.h"
 

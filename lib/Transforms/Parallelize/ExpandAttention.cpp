@@ -1,4 +1,20 @@
 //===- ExpandAttention.cpp - Parallel attention, step by step -------------===//
+//
+// A rank has some rows of all heads, and attention needs all rows of one head.
+// The steps are:
+//
+// 1. Gather how many queries and keys each rank has.
+// 2. Trade rows for heads within the Ulysses group, by an all-to-all each for
+//    query, key and value.
+// 3. Attend: locally, or by `ring_attention` if other groups have rows too.
+// 4. Trade the result's heads for rows.
+//
+// A rank must get the key heads that its query heads read. Unless the plain
+// split is known to do that, they go by an exchange that may send one head to
+// several ranks. Each attention gathers its own lengths, so this pass needs no
+// analysis, and its result is right without hoisting.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Utils/Attention.h"
 #include "Utils/CheckBuilder.h"

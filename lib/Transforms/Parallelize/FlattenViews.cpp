@@ -1,7 +1,11 @@
 //===- FlattenViews.cpp - Rows in place of a view of frames and patches ---===//
 //
-// A view moves forwards past one user at a time, which then runs over the rows,
-// until it meets the reshape that undoes it.
+// Video models view their rows as frames times patches, to apply something for
+// each frame, and then join them again. A shard need not hold whole frames, so
+// such a view would cost a gather. Here the view moves forwards past one user
+// at a time, which then runs over the rows, until it meets the reshape that
+// undoes it. An operand with an entry for each frame gets one for each row. A
+// view that is never undone stays where it is.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,7 +1,11 @@
 //===- GatherCut.cpp - Where the gathers are narrowest --------------------===//
 //
-// That is a minimum cut between the seeds and the uses that need whole
-// tensors, in which a value costs the width of its rows.
+// Shards must be gathered somewhere between the last attention and the results,
+// and the bytes depend on where: rows may be narrow after one projection and
+// wide after the next. The best places are a minimum cut between the seeds and
+// the uses that need whole tensors, in which a value costs the width of its
+// rows. Edges without a limit keep the cut from splitting rows again that were
+// gathered. It is found as a maximum flow, along shortest paths.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,12 @@
 //===- GroupExchanges.cpp - Put exchanges next to each other --------------===//
+//
+// PackExchanges.cpp gives one message to exchanges that stand side by side, but
+// a model computes its key between the exchanges of query and key. So an
+// exchange sinks down to the next one that can share its message, and the ops
+// that use its result sink below both. It passes no other op with effects but a
+// check, so all ranks keep their collectives in one order.
+//
+//===----------------------------------------------------------------------===//
 
 #include "seqpar/Analysis/Exchanges.h"
 #include "seqpar/Dialect/SeqparOps.h"

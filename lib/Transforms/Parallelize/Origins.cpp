@@ -1,4 +1,13 @@
 //===- Origins.cpp - Where the dimensions of tensors come from ------------===//
+//
+// Text and image rows that are split apart and then joined lie otherwise than a
+// split of their total would. So each dimension remembers the segments that it
+// was joined from, and whether it comes from the sequence. Both pass from
+// operands to results, as the sharding walks forwards. A whole tensor that must
+// be split is split by its segments, and then fits the shards that it meets
+// without an exchange.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Sharding.h"
 #include "mlir/IR/Matchers.h"

@@ -1,4 +1,14 @@
 //===- PartialSums.cpp - Sums of which each rank has some terms -----------===//
+//
+// A product whose depth is split gives each rank a tensor of the full shape,
+// with some of the terms in each element. An `all_reduce` adds those up. So
+// each rank must start from zero, and a bias is added once, afterwards.
+//
+// All ranks would then repeat the same ops on the same sum. `SumSharding`
+// spreads a split of rows from there, over the ops whose values the variance
+// analysis shows to be the same on all of them.
+//
+//===----------------------------------------------------------------------===//
 
 #include "PartialSums.h"
 

@@ -1,4 +1,12 @@
 //===- RowRules.cpp - Which ops treat each row on its own -----------------===//
+//
+// A factor of an op names a dimension of each result, and of some operands,
+// such that row i of the results needs only row i of those operands. The op can
+// then run on any piece of that dimension, with its other operands whole. For
+// linalg, each loop that does not reduce and is a plain index gives one. Other
+// ops have a rule each. To miss a factor only costs a gather.
+//
+//===----------------------------------------------------------------------===//
 
 #include "RowRules.h"
 

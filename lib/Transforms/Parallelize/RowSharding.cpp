@@ -1,4 +1,17 @@
 //===- RowSharding.cpp - Splitting the rows of a sequence -----------------===//
+//
+// An attention is placed by which of its operands have the rows of the
+// sequence, and Sharding.cpp spreads that to the ops around it:
+//
+// - Queries and keys: all are split, for a `parallel_attention`.
+// - Only the queries, as in attention to a text: each rank attends to the whole
+//   keys, with no message. If a mask needs positions, the keys are split too.
+// - Only the keys: each rank attends to its own, and the results are merged.
+//
+// Masks that go by position need the ranks' rows in their true order. Under
+// those, joined sequences are split as one.
+//
+//===----------------------------------------------------------------------===//
 
 #include "RowSharding.h"
 

@@ -1,4 +1,16 @@
 //===- ShardRewriter.cpp - Carrying out a sharding ------------------------===//
+//
+// All is decided by now, so this only rewrites, in five steps:
+//
+// 1. The lengths of each segment are computed at the start of the entry.
+// 2. Each value that is split gets the type of its shard.
+// 3. A use that wants another placement gets a gather, a split or both. They
+//    stand at the definition where they can, and so serve all uses.
+// 4. An op that names a size gets this rank's share, and one that reads its
+//    index gets the position in the whole.
+// 5. An attention whose keys are split by rows becomes a collective one.
+//
+//===----------------------------------------------------------------------===//
 
 #include "ShardRewriter.h"
 

@@ -1,4 +1,13 @@
 //===- Axes.cpp - Indices that outlast transposes and reshapes ------------===//
+//
+// An index is a number with digits of mixed bases, and each digit is an axis. A
+// transpose then only reorders indices, and a reshape regroups their digits, so
+// neither needs arithmetic. To cut an index among dimensions, `cut` hands out
+// its digits from the least significant on, and splits one that a border falls
+// into. Sizes are symbolic, so each of those divisions must be seen to be
+// exact.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Axes.h"
 

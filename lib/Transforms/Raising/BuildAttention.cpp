@@ -1,4 +1,12 @@
 //===- BuildAttention.cpp - The fused op for a match ----------------------===//
+//
+// The match gives query, key and value as formulas over axes, not as tensors.
+// Each is built in the layout of the op, which takes no work if the program has
+// such a tensor already. All masks and added terms are applied, in their order,
+// to a zero, and so make one bias, which RecognizeMasks.cpp takes apart later.
+// The result is put back into the layout of the tensor that it replaces.
+//
+//===----------------------------------------------------------------------===//
 
 #include "BuildAttention.h"
 

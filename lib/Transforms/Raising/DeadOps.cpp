@@ -1,4 +1,11 @@
 //===- DeadOps.cpp - Erasing tensors that only give sizes -----------------===//
+//
+// Front ends ask the scores for their sizes, or use them as a destination, so
+// the matrix of scores would outlive the raising of its attention. Such uses
+// get an empty tensor instead, whose sizes come from the op's operands. The
+// walk goes backwards, so that the op before is freed in turn.
+//
+//===----------------------------------------------------------------------===//
 
 #include "DeadOps.h"
 

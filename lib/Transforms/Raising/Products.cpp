@@ -1,4 +1,12 @@
 //===- Products.cpp - A term as a product of others -----------------------===//
+//
+// Multiplications commute, so a scale, a divisor or a mask may stand anywhere
+// among them. This reads them all into one flat list. Constants are folded into
+// one number, a division marks its factor, and a choice between a value and
+// zero becomes a condition. A tensor that the program has anyway stays one
+// factor where nothing is gained by opening it, or it would be computed twice.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Products.h"
 

@@ -1,4 +1,12 @@
 //===- TermBuilder.cpp - Tensors whose elements are terms -----------------===//
+//
+// This is the reverse of Terms.cpp. The formula is copied into a body, down to
+// the tensors whose axes all belong to the result, which become the inputs. The
+// loops are chosen last, when all inputs are known, and an input whose
+// dimension holds several loops is expanded to them. A body that only passes
+// one input on in place needs no op.
+//
+//===----------------------------------------------------------------------===//
 
 #include "TermBuilder.h"
 

@@ -1,4 +1,15 @@
 //===- Terms.cpp - What an element of a tensor is computed from -----------===//
+//
+// A term is a value with a symbolic index. Reading it means to step back to the
+// op that defines it, and to work out the indices of that op's operands. A
+// move, which is a reshape, a transpose, a broadcast or a conversion, only
+// changes the index, and is skipped. So each reading ends at arithmetic or at a
+// reduction, whether that is an op on tensors or one step in a linalg body.
+//
+// Terms are read on demand and never stored as a graph. Two are equal if they
+// are one element, or the same arithmetic on equal terms.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Terms.h"
 

@@ -1,4 +1,16 @@
 //===- Exchanges.cpp - Moving tensors between ranks -----------------------===//
+//
+// Every exchange only works out views: the slice of its input that each member
+// gets, and the slice of its output that each member fills. `trade` then moves
+// them. So all layouts and uneven shards take one path, and a packed exchange
+// is just more views for each member. The lengths are checked against the
+// shapes before anything is sent.
+//
+// A reduction is such a trade too, after which each rank folds the pieces that
+// it got, in the group's order. No transport's own reduction is used, so the
+// bits do not depend on which one carries them.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/collectives/Exchanges.h"
 

@@ -1,4 +1,12 @@
 //===- MergedAttention.cpp - Whole queries and split keys -----------------===//
+//
+// Each rank attends to its own keys, and keeps the log-sum-exp of each query's
+// scores beside the output. Both are written into one buffer, so one all-gather
+// brings every rank all parts. The softmax over all keys is then their mean, in
+// which a part weighs the exponential of its log-sum-exp. All ranks merge the
+// same parts in the same order.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/collectives/MergedAttention.h"
 

@@ -1,4 +1,12 @@
 //===- Messages.cpp - Tensors in one run of bytes -------------------------===//
+//
+// The layout of a message follows from the sizes of its views alone, so both
+// ends know it, and it needs no header. A bundle whose views already have those
+// addresses and strides is sent or received in place. Any other gets stand-ins
+// in scratch memory, which are copied before the exchange or after it. This
+// rank's own piece never travels.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/collectives/Messages.h"
 

@@ -1,4 +1,12 @@
 //===- ParallelAttention.cpp - Attention on sharded rows ------------------===//
+//
+// These are the steps of ExpandAttention.cpp, for callers without a compiled
+// program. The plan has given the rows of every rank, so the lengths for the
+// Ulysses group and for the ring follow without a message. Query, key, value
+// and key mask share one exchange. They land in buffers that are laid out as
+// its messages, which the attention reads through their strides.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/collectives/ParallelAttention.h"
 

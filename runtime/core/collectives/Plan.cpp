@@ -1,6 +1,12 @@
 //===- Plan.cpp - Lengths and agreement in one all-gather -----------------===//
 //
-// A rank's words are the value and the `enabled` flag of each item.
+// Each rank sends two words for each item: its value, and whether the item is
+// enabled on that rank. After the all-gather, every rank has the same table. A
+// list of lengths is one column of it, for the ranks of this rank's group. An
+// agreement is a column too, compared among the enabled ranks of each group.
+//
+// A rank also judges the groups that it is not in. So all find the same verdict
+// from the same words, and none goes on to wait for one that has stopped.
 //
 //===----------------------------------------------------------------------===//
 

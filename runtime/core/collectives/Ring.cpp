@@ -1,7 +1,14 @@
 //===- Ring.cpp - Attention over the keys of a group ----------------------===//
 //
-// While a block of keys travels, its holder attends to it and merges that into
-// a partial result.
+// The queries stay where they are, and each member's keys and values pass
+// around the group as a block. While a block travels on to the next member, its
+// holder attends to it. Each result is merged into a partial one in f32, by the
+// log-sum-exp of its scores, which gives the softmax over all keys so far. Only
+// the last merge rounds to the dtype of the result.
+//
+// The work is listed beforehand, as pieces: a run of queries and the run of
+// keys that it can see at one step. So keys that a causal mask or a window
+// hides cost nothing. RingSchedule.cpp says which keys each hop carries.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,13 @@
 //===- RingSchedule.cpp - Which keys move and are read when ---------------===//
+//
+// A member's rows are one run of the sequence, or two if the ring is balanced.
+// Neither end of the keys that a query sees goes down from one query to the
+// next, so a run of queries sees one run of keys: from the start of its first
+// query's to the end of its last one's. A hop carries the union of those runs,
+// over the members that the block has yet to visit. A block thus shrinks on its
+// way, and under a narrow window most hops are empty.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/collectives/RingSchedule.h"
 

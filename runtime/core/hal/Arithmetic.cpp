@@ -1,4 +1,12 @@
 //===- Arithmetic.cpp - Products of any number of dimensions --------------===//
+//
+// A library multiplies batches of matrices, while a program's product may have
+// several dimensions each for its batch, rows, depth and columns. Each of those
+// sets is merged into one dimension, as a view if the strides allow it, and
+// otherwise as a copy. A sum of no terms is written here, since not every
+// library writes its output then.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/hal/Arithmetic.h"
 

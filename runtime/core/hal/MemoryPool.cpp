@@ -1,4 +1,13 @@
 //===- MemoryPool.cpp - Device memory that forwards reuse -----------------===//
+//
+// A released block goes to a list of idle ones, sorted by size. A request takes
+// an idle block that is less than twice as large as it needs, and asks the
+// allocator only if there is none. Blocks are never split or joined. Idle ones
+// are freed when recent forwards have not used them, or when the allocator has
+// run out. So the calls of the allocator, which are slow on a GPU, end once the
+// forwards repeat.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/hal/MemoryPool.h"
 

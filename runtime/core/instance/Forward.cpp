@@ -1,4 +1,16 @@
 //===- Forward.cpp - A scope of work on a runtime instance ----------------===//
+//
+// Ranks find out that they are out of step by meeting. Each plan begins with
+// one word: the digest of what this rank is about to do, or a refusal if it
+// cannot. If all have the same digest, that one all-gather is the whole cost.
+// Otherwise all ranks see the same difference, and go on together to gather the
+// texts that explain it.
+//
+// A verdict at the first meeting leaves every rank at the same place with no
+// message under way, so the next forward can work. After a later failure that
+// is not known, and the instance is poisoned.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/instance/Forward.h"
 

@@ -1,4 +1,12 @@
 //===- Context.cpp - A program in a runtime instance ----------------------===//
+//
+// No rank may stay away from a meeting that its peers wait in. So a rank that
+// has no program, or whose arguments are wrong, does not just return its error.
+// It goes to the meeting with it, in place of the first plan that the compiled
+// code would have held, and all ranks fail together. An entry without a plan
+// gets a meeting of its own where the ranks could be in different programs.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/program/Context.h"
 

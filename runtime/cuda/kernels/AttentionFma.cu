@@ -1,4 +1,13 @@
 //===- AttentionFma.cu - Attention on any type, size and strides ----------===//
+//
+// This kernel takes what the tensor cores cannot, and redoes what they mark. A
+// block takes some queries of one head, and goes through the keys in tiles,
+// which it widens to f32 in shared memory. The softmax is online: each query
+// keeps its largest score so far, and its sum and output are scaled down
+// whenever that grows, so no row of scores is ever stored. A hidden key is
+// skipped, not weighed by zero, and so has no effect even if it holds a NaN.
+//
+//===----------------------------------------------------------------------===//
 
 #include "AttentionCommon.h"
 

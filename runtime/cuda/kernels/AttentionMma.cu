@@ -5,6 +5,12 @@
 // sums, lane l holds columns 2 (l % 4) and the next, of rows l / 4 and 8
 // further.
 //
+// The queries stay in shared memory, and tiles of keys and values pass through.
+// For each tile, one product gives the scores, the online softmax of
+// AttentionFma.cu turns them into weights, and a second product adds the
+// values. Scores, weights and outputs never leave the registers. A tile that
+// the masks hide from the whole block is not loaded.
+//
 //===----------------------------------------------------------------------===//
 
 #include "AttentionCommon.h"
