@@ -1,4 +1,11 @@
-"""Cheap stand-ins for the contents of tensors, which ranks compare."""
+"""Cheap stand-ins for the contents of tensors, which ranks compare.
+
+A hash would differ after any rounding, and ranks may round differently. So a
+fingerprint is a few random projections of the elements, with the same signs on every
+rank. Two tensors count as the same if those differ by less than a small part of their
+norm. A large tensor is only sampled, so a change to a few of its elements can go
+unseen.
+"""
 
 from collections.abc import Sequence
 from functools import cache

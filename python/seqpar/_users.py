@@ -1,4 +1,11 @@
-"""Has compiled models and meshes take turns on the instances of their group."""
+"""Has compiled models and meshes take turns on the instances of their group.
+
+A generation is a group's connections and runtime instances, with a part of the store of
+its own. All users of a group share it, and each collective step is taken under one
+lock. An error that all ranks have raised together leaves them in step. After any other,
+messages may be under way, so the generation is retired, and the next call makes a new
+one.
+"""
 
 import json
 import os

@@ -1,4 +1,11 @@
-"""What Dynamo calls in place of one of its graphs."""
+"""What Dynamo calls in place of one of its graphs.
+
+A graph with an attention gets a recipe, and any other runs in PyTorch as it is. Each
+rank traces on its own, so the ranks may find at a meeting that their programs differ.
+The recipe is then given up, which is safe since it has changed no input yet. All try
+again with one for these very sizes, or run the graph in PyTorch if some rank already
+has.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property

@@ -1,4 +1,10 @@
-"""Has all ranks run one part, or learn why they cannot."""
+"""Has all ranks run one part, or learn why they cannot.
+
+Once a part is loaded, a rank just calls it, and the part's first plan is the meeting.
+That carries a digest of the rank's report. Only if the digests differ, or the part is
+new, do the ranks exchange whole reports. All judge those by the same rules, so all load
+and run the part, take the same way around it, or raise the same error.
+"""
 
 from collections.abc import Sequence
 from enum import Enum, auto

@@ -1,4 +1,10 @@
-"""The symbolic numbers of a graph, and where it learns each."""
+"""The symbolic numbers of a graph, and where it learns each.
+
+PyTorch gives each dynamic size as a formula in symbols. Cutting a graph into stages
+would part a formula from the op that first had its symbols. So each symbol is traced to
+a place where it can be read, such as a dimension of an input, and a stage computes the
+formulas that it needs from those.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache

@@ -1,4 +1,11 @@
-"""All that is needed to run one of Dynamo's graphs, on any mesh."""
+"""All that is needed to run one of Dynamo's graphs, on any mesh.
+
+The graph is traced to ATen ops and cut into stages. Each compiled stage becomes a part,
+which is the text of a one-device module. What is left becomes an outer graph, which
+runs PyTorch's ops and calls the parts between them. A part gives new, dense tensors, so
+the outer graph also restores what the model relies on: views, the order of dimensions
+in memory, and changes to its inputs.
+"""
 
 import operator
 from dataclasses import dataclass, field

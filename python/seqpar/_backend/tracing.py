@@ -1,4 +1,10 @@
-"""Turns one of Dynamo's graphs into ATen ops that change no tensor in place."""
+"""Turns one of Dynamo's graphs into ATen ops that change no tensor in place.
+
+The graph is run again on fake tensors, and the ATen ops beneath it are recorded. If it
+changes a tensor, it is recorded under functionalization, and the new contents of an
+input become one more result. The trace also notes which results share memory, since a
+compiled part will not keep that.
+"""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,11 @@
-"""Finds runs of blocks that differ only in their weights."""
+"""Finds runs of blocks that differ only in their weights.
+
+Such a run is written as a loop, so that a model's blocks are compiled once. The ops of
+each member of a list of modules are reduced to a pattern, in which the block's number
+is taken out of the names of its weights. A block continues a loop if it has the pattern
+of the one before, and each of its inputs is either the same tensor or a result of that
+block. Blocks that do not fit stay unrolled, which changes no result.
+"""
 
 import re
 from dataclasses import dataclass, field

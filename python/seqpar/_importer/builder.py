@@ -1,4 +1,10 @@
-"""Writes the ops of one MLIR function, as text."""
+"""Writes the ops of one MLIR function, as text.
+
+Each value has its shape as SymPy expressions, from which its type and the code for its
+dynamic sizes follow. Most ops are one `linalg.generic`: an emitter says where each
+operand is read, and gives a Python function for the body. That is called once, on
+scalars whose arithmetic writes further ops.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,4 +1,10 @@
-"""Keeps what a model needs of its sizes apart from what PyTorch asks of strides."""
+"""Keeps what a model needs of its sizes apart from what PyTorch asks of strides.
+
+Each question about a size during a trace becomes a guard, and each guard a check in the
+module. But PyTorch also asks in order to choose strides, such as whether a length is 1,
+and a module has no strides. So every question is intercepted, and the stack shows who
+asked. An incidental one is answered for the example, and leaves no guard.
+"""
 
 import sys
 from itertools import chain, takewhile

@@ -1,4 +1,9 @@
-"""Complex numbers, as pairs of reals in a last dimension."""
+"""Complex numbers, as pairs of reals in a last dimension.
+
+The compiler has no complex type. An op that only moves elements uses the emitter for
+real numbers, with its dimensions counted past the pair. An op that computes is one map
+over the pairs, which works out both parts and picks one by the last index.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

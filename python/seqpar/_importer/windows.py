@@ -1,4 +1,10 @@
-"""Convolutions and pooling."""
+"""Convolutions and pooling.
+
+The input is padded first, so that every window lies inside it, and is then read at
+`place * stride + offset * dilation`. A pooling folds over the offsets. A convolution
+copies its windows out as rows and is then a matrix product, unless it has groups of one
+channel each, which leave a product nothing to reuse.
+"""
 
 from collections.abc import Sequence
 from functools import partial, reduce

@@ -1,4 +1,10 @@
-"""The gradients of one rank's part of an attention, from those of PyTorch's."""
+"""The gradients of one rank's part of an attention, from those of PyTorch's.
+
+The attention is computed again with `scaled_dot_product_attention`, and differentiated.
+That needs a mask with an element for each score, for all masks but a causal one from
+the first row on. So the queries are taken in chunks that bound its size, each with only
+the keys that its window reaches, and the gradients of the chunks are summed in f32.
+"""
 
 from dataclasses import dataclass
 from functools import partial

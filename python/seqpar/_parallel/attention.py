@@ -1,4 +1,11 @@
-"""One attention of a parallelized model, whichever of its operands are split."""
+"""One attention of a parallelized model, whichever of its operands are split.
+
+A record of the first forward says which operands are split. If queries and keys both
+are, the attention runs over the shards: on our engines, or with the model's own kernel
+between two exchanges. If only the keys are, the queries are split too, and the result
+is gathered. If only the queries are, no message is needed. Masks are cut, gathered or
+reordered to fit the rows as they then stand.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

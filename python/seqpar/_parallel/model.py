@@ -1,4 +1,11 @@
-"""A parallelized model: the beginning and the end of each forward."""
+"""A parallelized model: the beginning and the end of each forward.
+
+The model's code is not changed. A hook before its forward holds the one plan, in which
+the ranks compare their arguments, and makes the state that the hooks of the submodules
+read. A hook after it waits for the device, and closes the plan. The first forward with
+each kind of arguments is tracked op by op, and later ones reuse its records. A backward
+pass gets its forward's state back, for what checkpointing runs again.
+"""
 
 import sys
 import threading
