@@ -1,10 +1,10 @@
 //===- LengthAnalysis.cpp - Lengths through loops, branches and calls -----===//
 //
 // The interpreter reads each block from top to bottom, and leaves the ops
-// without control flow to OpRules.cpp. The equalities that a block teaches end
-// with it, since it may not run. A branch gives a choice between the facts of
-// its arms, unless all arms prove one of them. A callee is read once for each
-// list of facts that it is called with.
+// without control flow to OpRules.cpp. The equalities that the body of a loop
+// or a branch teaches end with it, since it may not run. A branch gives a
+// choice between the facts of its arms, unless all arms prove one of them. A
+// callee is read once for each list of facts that it is called with.
 //
 // The facts that a loop carries are sorted into classes: those that never
 // change, and sets that change but stay equal to each other. Each reading of

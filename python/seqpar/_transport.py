@@ -3,8 +3,8 @@
 The messages go over a Gloo group of our own, so they cannot be mixed up with the
 caller's collectives. Gloo's waits cannot be interrupted, so another thread makes them,
 while this one watches the deadline and the board. A message's tag is a digest of its
-size and of the steps so far, so ranks that are out of step get an error, and never each
-other's bytes.
+size and of the steps so far, so ranks that are out of step do not take each other's
+messages.
 """
 
 import json

@@ -3,9 +3,9 @@
 // An op passes a shard on if it has a factor along that dimension; see
 // RowRules.cpp. A join of rows does so by listing the segments of its inputs,
 // and a slice by taking whole segments. A loop carries a shard if it is given
-// or yields one of the same length, so its body is read again until no argument
-// changes, and no gather is left between the blocks of a model. The subclasses
-// say only where a split begins, and which further ops it may pass.
+// or yields one of the same length, which spares a gather on each trip. Its
+// body is read again until no argument changes. The subclasses say only where a
+// split begins, and which further ops it may pass.
 //
 //===----------------------------------------------------------------------===//
 

@@ -3,7 +3,7 @@
 A record of the first forward says which operands are split. If queries and keys both
 are, the attention runs over the shards: on our engines, or with the model's own kernel
 between two exchanges. If only the keys are, the queries are split too, and the result
-is gathered. If only the queries are, no message is needed. Masks are cut, gathered or
+is gathered. If only the queries are, no rows travel. Masks are cut, gathered or
 reordered to fit the rows as they then stand.
 """
 

@@ -8,7 +8,8 @@
 //
 // The work is listed beforehand, as pieces: a run of queries and the run of
 // keys that it can see at one step. So keys that a causal mask or a window
-// hides cost nothing. RingSchedule.cpp says which keys each hop carries.
+// hides from all of a run are not read. RingSchedule.cpp says which keys each
+// hop carries.
 //
 //===----------------------------------------------------------------------===//
 

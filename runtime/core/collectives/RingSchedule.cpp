@@ -5,7 +5,7 @@
 // next, so a run of queries sees one run of keys: from the start of its first
 // query's to the end of its last one's. A hop carries the union of those runs,
 // over the members that the block has yet to visit. A block thus shrinks on its
-// way, and under a narrow window most hops are empty.
+// way, and under a narrow window little of it travels at all.
 //
 //===----------------------------------------------------------------------===//
 

@@ -8,8 +8,8 @@
 // The queries stay in shared memory, and tiles of keys and values pass through.
 // For each tile, one product gives the scores, the online softmax of
 // AttentionFma.cu turns them into weights, and a second product adds the
-// values. Scores, weights and outputs never leave the registers. A tile that
-// the masks hide from the whole block is not loaded.
+// values. Scores, weights and outputs never leave the registers. A tile that is
+// hidden from the whole block is not loaded, unless only a bias hides it.
 //
 //===----------------------------------------------------------------------===//
 
