@@ -8,15 +8,19 @@ include "mlir/Pass/PassBase.td"
 def LowerToRuntimePass : Pass<"seqpar-lower-to-runtime", "::mlir::ModuleOp"> {
   let summary = "Turn bufferized seqpar ops into calls of the runtime";
   let description = [{
-    For compilers that lower the rest themselves. The mesh must be bound.
-    Allocations, deallocations and copies of buffers go to the runtime too.
+    For compilers that lower the rest of a program themselves. The mesh must be
+    bound, and the module *bufferized*: on memrefs, not on tensors.
 
-    Each function with a body gets the forward as its first argument and a
-    status as its last result, and returns at the first call that fails. For
-    that, the `scf` ops around such calls become branches. Each entry gets a
-    wrapper of the type `SeqparEntry`, and the module gets its manifest.
+    - Our ops become calls of the runtime's C functions. So do allocations,
+      deallocations and copies of buffers.
+    - Each function with a body gets a pointer to the running forward as its first
+      argument, and a status as its last result.
+    - A function returns at the first call that fails. For that, the `scf` ops
+      around such calls become branches.
+    - Each entry gets a wrapper of the type `SeqparEntry`, which the runtime calls.
+    - The module gets its *manifest*, a description in JSON of its mesh and entries.
 
-    The result is in upstream dialects. It has unrealized casts, which cancel
+    The result is in MLIR's own dialects. It has unrealized casts, which cancel
     out once memrefs and indices are converted to LLVM in the default way.
 
     For `cuda`, all buffers are in the GPU's memory. Loads and stores of their

@@ -12,9 +12,22 @@ def Seqpar_Dialect : Dialect {
   let cppNamespace = "::seqpar";
   let summary = "Attention, communication and parameters of sharded programs";
   let description = [{
-    All ranks of a mesh run one program, each on its own rows of a sequence.
-    This dialect holds what such a program needs beyond upstream MLIR. Shards
-    may be uneven, and zero is a valid length everywhere.
+    Several processes run one program, each on its own rows of a sequence. This
+    dialect holds what such a program needs beyond MLIR's own dialects.
+
+    | Term | Meaning |
+    |---|---|
+    | Rank | One of those processes |
+    | Mesh | All ranks, arranged along named axes |
+    | Group | The ranks that differ only along some axes. Ops name it as `over <ring, ulysses>` |
+    | Shard | The rows that one rank holds. Shards may be uneven, and zero is a valid length everywhere |
+    | List of lengths | One length for each rank of a group, such as those of their shards |
+    | Collective | An op that all ranks of its group must run together |
+    | Entry | A public function |
+    | Forward | One call of an entry from outside the module |
+    | Plan | The collective that begins a forward. It gathers its lengths, and compares what the ranks must agree on |
+
+    A program says the rest with attributes:
 
     | Attribute | On | Meaning |
     |---|---|---|
@@ -26,9 +39,6 @@ def Seqpar_Dialect : Dialect {
     | `seqpar.sequence = 1` | An argument | Its dimension 1 is a sequence, for `--seqpar-parallelize` to shard |
     | `seqpar.sequence` | A `seqpar.attention`, or a product that is raised to one | Its queries are such a sequence, and so are keys of their length |
     | `seqpar.no_hoist` | `gather_lengths`, a call or a function | Its gathers, and those of its callees for these calls, stay in place |
-
-    The public functions are the entries, and a call of one from outside the
-    module is a forward.
   }];
 
   let dependentDialects = ["::mlir::tensor::TensorDialect"];
@@ -78,9 +88,12 @@ def Seqpar_MeshAttr : AttrDef<Seqpar_Dialect, "Mesh"> {
   let mnemonic = "mesh";
   let summary = "The ranks, arranged along named axes";
   let description = [{
-    In `#seqpar.mesh<ring = ?, ulysses = ?, tp = 1>`, the last axis varies
-    fastest in the rank number. A `?` is bound when compiling, to 1 unless it is
-    given. A mesh has at most 15 axes and 65,536 ranks.
+    `#seqpar.mesh<ring = ?, ulysses = ?, tp = 1>` has three axes.
+
+    - A `?` gets its size when the module is compiled, and is 1 unless one is
+      given.
+    - The last axis varies fastest in the rank number.
+    - A mesh has at most 15 axes and 65,536 ranks.
   }];
   let parameters = (ins "AxesAttr":$axes, ArrayRefParameter<"int64_t">:$sizes);
   let hasCustomAssemblyFormat = 1;

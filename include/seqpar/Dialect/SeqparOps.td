@@ -50,11 +50,14 @@ def Seqpar_SplitLengthsOp : Seqpar_MakeLengthsOp<"split_lengths", "total",
     [Pure, Seqpar_GroupOpInterface]> {
   let summary = "Divides a total among a group, without communication";
   let description = [{
-    As in `torch.tensor_split`, the first `total % size` ranks get one more.
+    As in `torch.tensor_split`, the first `total % size` ranks get one more than
+    the others: 10 over 4 ranks gives [3, 3, 2, 2].
 
     ```mlir
     %l = seqpar.split_lengths %total over <ulysses>
     ```
+
+    Rules:
 
     - The group must agree on `total`. The plan checks that.
     - A negative total gives lengths that no op accepts.
@@ -116,10 +119,14 @@ def Seqpar_PlanOp
     : Seqpar_Op<"plan", [Seqpar_Collective, AttrSizedOperandSegments]> {
   let summary = "Gathers lengths and checks agreement, in one all-gather";
   let description = [{
-    Each of `lengths` gives one result, as `gather_lengths` would. Each of
-    `agree` is compared within its own group, among the ranks on which its
-    condition holds. If any differs, the forward fails on all ranks of the plan
-    with one message, which quotes the label. If `even` precedes `as`, the
+    `--seqpar-hoist-lengths` writes this op. It has two kinds of item:
+
+    - Each of `lengths` gives one result, as `gather_lengths` would.
+    - Each of `agree` is a value that the ranks of its group must have in common.
+      With `if`, only the ranks on which that condition holds are compared.
+
+    If a value differs, the forward fails on all ranks of the plan with one
+    message, which quotes the label after `as`. If `even` precedes `as`, the
     values are shares of a whole, and the message also says whether the size of
     the group divides their sum.
 
@@ -130,8 +137,10 @@ def Seqpar_PlanOp
     ```
 
     The `first` plan begins a forward. It also compares which entry the ranks
-    called, a rank whose inputs are invalid joins it to say so, and the next
-    forward works after it fails.
+    called, and a rank whose inputs are invalid joins it to say so. If it fails,
+    the next forward still works.
+
+    Rules:
 
     - The groups of all items lie within the plan's group.
     - A `first` plan is over the whole mesh, and is the first collective in the
@@ -194,6 +203,8 @@ def Seqpar_SplitOp : Seqpar_OneDimExchangeOp<"split", Seqpar_Cuts,
         : tensor<2x?xf32> -> tensor<2x?xf32>
     ```
 
+    Rules:
+
     - The lengths sum to the dimension, or the forward fails.
   }];
 }
@@ -206,6 +217,8 @@ def Seqpar_AllGatherOp
     %y = seqpar.all_gather %x over <ulysses> dim 1 by %l
         : tensor<2x?xf32> -> tensor<2x?xf32>
     ```
+
+    Rules:
 
     - This rank's length equals the dimension, or the forward fails.
     - The group agrees on the other dimensions.
@@ -243,6 +256,8 @@ def Seqpar_AllToAllOp : Seqpar_TwoDimExchangeOp<"all_to_all"> {
         : tensor<1x?x6x8xf32> -> tensor<1x?x?x8xf32>
     ```
 
+    Rules:
+
     - The two dimensions differ.
     - The `split` lengths sum to their dimension, and this rank's `concat`
       length equals its dimension, or the forward fails.
@@ -255,13 +270,18 @@ def Seqpar_AllReduceOp : Seqpar_Op<"all_reduce", [
     AllTypesMatch<["input", "result"]>]> {
   let summary = "Reduces a tensor across a group, element by element";
   let description = [{
-    Every rank gets the same bits. Floats of 16 bits are summed in f32 and
-    rounded once, and a NaN wins in `max` and `min`. Signless integers count as
-    signed. On `i1`, `sum` and `max` are "or", and `min` is "and".
+    The reduction is `sum`, `max` or `min`, and every rank gets the same bits.
+
+    - Floats of 16 bits are summed in f32, and rounded once.
+    - A NaN wins in `max` and `min`.
+    - Signless integers count as signed.
+    - On `i1`, `sum` and `max` are "or", and `min` is "and".
 
     ```mlir
     %y = seqpar.all_reduce sum %x over <tp> : tensor<?x8xf32>
     ```
+
+    Rules:
 
     - The group agrees on the shape.
   }];
@@ -283,6 +303,8 @@ def Seqpar_ReduceScatterOp : Seqpar_OneDimExchangeOp<"reduce_scatter",
     %y = seqpar.reduce_scatter %x over <tp> dim 1 by %l
         : tensor<2x?xf32> -> tensor<2x?xf32>
     ```
+
+    Rules:
 
     - The lengths sum to the dimension, or the forward fails.
     - The group agrees on the other dimensions.
@@ -384,6 +406,8 @@ def Seqpar_AttentionOp : Seqpar_AttentionOpBase<"attention",
         -> tensor<1x?x6x8xf32>
     ```
 
+    Rules:
+
     - All have one batch size, and query and key have one head size.
     - Key and value have the same rows and heads. Queries may have other rows.
     - Key heads divide query heads. Query head h reads key and value head
@@ -414,10 +438,22 @@ def Seqpar_ParallelAttentionOp : Seqpar_AttentionOpBase<"parallel_attention",
     "(`ulysses` $ulysses^)? (`ring` $ring^)?"> {
   let summary = "This rank's rows of attention over the rows of all ranks";
   let description = [{
-    As `seqpar.attention` on the operands of the group `<ring, ulysses>`, joined
-    along their rows in the group's order. Positions are global. The Ulysses
-    group trades rows for heads, and the ring passes keys and values around.
-    Either clause may be left out.
+    Each rank passes its own rows. The result is this rank's rows of a
+    `seqpar.attention` on all of them, joined in the order of the group
+    `<ring, ulysses>`. Masks count positions in that whole sequence.
+
+    The two clauses say how the rows meet, and either may be left out:
+
+    - The ranks of the `ulysses` group trade rows for heads, so that each has all
+      of the group's rows for some heads.
+    - Along the `ring`, the queries stay, and keys and values are passed around.
+      Each Ulysses group is one *member* of the ring.
+
+    With the option `balanced`, the rows stand in an order that evens out the
+    work of a causal ring. Let n be half the rows of the shortest member, rounded
+    down. Each member's first n rows are the next from the front of the sequence,
+    and its others are the next from the back, in rising order. Of 8 rows, two
+    members so hold 0, 1, 6, 7 and 2, 3, 4, 5.
 
     ```mlir
     %o = seqpar.parallel_attention bshd %q, %k, %v ulysses <u> ring <r> causal
@@ -425,15 +461,12 @@ def Seqpar_ParallelAttentionOp : Seqpar_AttentionOpBase<"parallel_attention",
         -> tensor<1x?x6x8xf32>
     ```
 
+    Rules:
+
     - The two clauses share no axis.
     - The group agrees on all dimensions but the rows. The plan checks that.
     - The group passes the same `documents`, bias and block mask, which are
       whole. The key mask is for this rank's keys.
-    - With `balanced`, the rows stand in an order that evens out the work of a
-      causal ring. Let n be half the rows of the ring's shortest member, rounded
-      down; a member is a Ulysses group. Each member's first n rows are the next
-      from the front of the sequence, and its others are the next from the back,
-      in rising order.
     - In even mode, the size of the group divides the alignment, the Ulysses
       size divides the query heads, and all shards are equal.
   }];
@@ -460,9 +493,14 @@ class Seqpar_ParameterOpBase<string mnemonic, Type resultType>
 def Seqpar_ParameterOp : Seqpar_ParameterOpBase<"parameter", Seqpar_Tensor> {
   let summary = "A named tensor of the checkpoint, read in place";
   let description = [{
+    The checkpoint is the set of weights that a forward is run with. An index
+    takes the place of `{}` in the name, so that a loop can run over blocks.
+
     ```mlir
     %w = seqpar.parameter "blocks.{}.weight"[%i] : tensor<24x8xf32>
     ```
+
+    Rules:
 
     - The name has one `{}` if there is an index, and otherwise none.
     - The checkpoint has such a tensor of this type, or the forward fails.

@@ -8,12 +8,15 @@ include "mlir/Pass/PassBase.td"
 def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
   let summary = "Give each axis of the mesh a size";
   let description = [{
-    The sizes go to the axes in the mesh's order. An axis that is `?` and gets
-    none becomes 1. An axis that has a size must be given that size, or none.
-    `mesh=ring=2,ulysses=4` gives the sizes by name instead.
+    A module may leave the size of an axis open, as `?`, so that it serves any
+    number of ranks. To *bind* the mesh is to fill those sizes in. Give them in
+    the mesh's order, as `sizes=2,4`, or by name, as `mesh=ring=2,ulysses=4`.
 
-    In even mode, degrees that cannot give equal shards are refused, with
-    degrees that would.
+    - An axis that is `?` and gets no size becomes 1.
+    - An axis that has a size must be given that size, or none.
+    - A module with `seqpar.alignment` is in *even mode*, and wants equal shards.
+      Sizes that cannot give those are refused, and the error lists sizes that
+      can.
   }];
   let options = [
     ListOption<"sizes", "sizes", "int64_t", "The sizes of the first axes">,
@@ -25,8 +28,12 @@ def BindMeshPass : Pass<"seqpar-bind-mesh", "::mlir::ModuleOp"> {
 def ConvertShardPass : Pass<"seqpar-convert-shard", "::mlir::ModuleOp"> {
   let summary = "Turn upstream's `shard` grid, queries and collectives into ours";
   let description = [{
+    MLIR's own `shard` dialect also describes ranks and collectives, and calls
+    its mesh a *grid*. This pass lets such a program use the other passes.
+
     The module's grid becomes its mesh. The axes of `@g` are named `g0`, `g1` and
-    so on, or `g` if there is only one.
+    so on, or `g` if there is only one. A `seqpar.mesh` on the module gives them
+    other names.
 
     | `shard` op | Becomes |
     |---|---|
@@ -37,12 +44,16 @@ def ConvertShardPass : Pass<"seqpar-convert-shard", "::mlir::ModuleOp"> {
     | `gather`, `reduce` | `all_gather` and `all_reduce`: all ranks get what the root does |
     | `broadcast`, `scatter`, `shift` | An `all_gather`, of which each rank keeps its part |
 
-    A dynamic dimension need not divide evenly, and one that is joined may differ
-    within its group. The plan compares the others. A `seqpar.mesh` on the module
-    gives the axes other names.
+    A dynamic dimension that is cut need not divide evenly, and one that is
+    joined may differ between the ranks of its group. The ranks must agree on the
+    other dimensions, which the plan of `--seqpar-hoist-lengths` checks.
 
-    A second grid, a collective on a buffer, a reduction to a narrower type and any
-    other op of `shard` are refused.
+    These are refused:
+
+    - A second grid.
+    - A collective on a buffer, as opposed to a tensor.
+    - A reduction to a narrower type.
+    - Any other op of `shard`.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
@@ -53,7 +64,10 @@ def ConvertShardPass : Pass<"seqpar-convert-shard", "::mlir::ModuleOp"> {
 def RaiseAttentionPass : Pass<"seqpar-raise-attention", "::mlir::ModuleOp"> {
   let summary = "Find attention that is written as products and a softmax";
   let description = [{
-    Replaces `softmax(scale * q k + bias) v` in linalg by a `seqpar.attention`.
+    Front ends write attention as `softmax(scale * q k + bias) v` in linalg. That
+    stores a score for each query and key, and cannot be split among ranks. This
+    pass *raises* it to one `seqpar.attention`.
+
     It goes by what an element of the result is computed from, so these make no
     difference:
 
@@ -63,12 +77,17 @@ def RaiseAttentionPass : Pass<"seqpar-raise-attention", "::mlir::ModuleOp"> {
       second product.
     - The softmax's shift by the maximum, and its guards for a query without keys.
 
-    Key heads that are repeated become grouped heads. Masks and added terms become
-    a bias, and `--seqpar-recognize-masks` then runs.
+    It also makes these changes:
 
-    An attention that stays gets a remark with the reason, such as another use of
-    its scores. If the module has a softmax, its calls are inlined. Reshapes around
-    an attention are rewritten so that the rows stay a dimension of their own.
+    - If the module has a softmax, its calls are inlined.
+    - Key heads that the program repeats for several query heads are passed once.
+    - Masks and added terms become a bias, and `--seqpar-recognize-masks` then
+      runs.
+    - Reshapes around an attention are rewritten so that the rows of the sequence
+      stay a dimension of their own.
+
+    An attention that cannot be raised gets a remark with the reason, such as
+    another use of its scores.
   }];
   let options = [
     Option<"maxHeadSize", "max-head-size", "int64_t", "0",
@@ -84,19 +103,24 @@ def RaiseAttentionPass : Pass<"seqpar-raise-attention", "::mlir::ModuleOp"> {
 def RecognizeMasksPass : Pass<"seqpar-recognize-masks", "::mlir::ModuleOp"> {
   let summary = "Replace a bias that follows from positions by cheaper masks";
   let description = [{
-    Reads how each element of the bias of a `seqpar.attention` is computed, as a
-    conjunction. For query i and key j, its terms become:
+    A *bias* is a tensor that hides or shifts the score of each query and key, so
+    it grows with the square of the sequence. Most biases only say something
+    simple, for which `seqpar.attention` has a cheaper option.
 
-    | Term | Becomes |
+    This pass reads how one element of the bias is computed, as conditions that
+    are joined by "and". For query i and key j, each becomes:
+
+    | Condition | Becomes |
     |---|---|
     | A bound on i - j | `causal` or a window |
     | One that always holds | Nothing |
-    | One of the sample and j alone | The key mask |
+    | One that depends on the sample and j alone | The key mask |
     | One that does not depend on j | Zeros in those rows of the result |
     | Any other | A bias, with only the dimensions that it depends on |
 
     A float bias that selects between 0 and -inf counts as its condition. The ops
-    that built the bias stay until their sizes have been checked.
+    that built the old bias are not erased here, so that the pipeline can still
+    check their sizes.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
@@ -107,28 +131,43 @@ def RecognizeMasksPass : Pass<"seqpar-recognize-masks", "::mlir::ModuleOp"> {
 def ParallelizePass : Pass<"seqpar-parallelize", "::mlir::ModuleOp"> {
   let summary = "Turn a one-device function into a parallel one";
   let description = [{
-    Rewrites each entry that has an argument marked `seqpar.sequence`, or all of
-    them if an attention is marked so. Along each axis of the mesh, a tensor is
-    then whole, split, or a partial sum. Arguments and results stay whole.
+    Takes a function that is written for one device, and shares its work among
+    the ranks. All ranks still pass the whole arguments and get the whole
+    results. In between, the pass adds the splits, gathers and sums that are
+    needed.
+
+    `seqpar.sequence = 1` on an argument says that its dimension 1 has the rows
+    of a sequence. The pass rewrites each entry with such an argument, or all
+    entries if an attention is marked `seqpar.sequence`.
+
+    The name of an axis of the mesh says what is split along it:
 
     | Axis | Splits |
     |---|---|
     | `ring`, `ulysses` | The rows of the attentions over the sequence, and of the ops around them that treat each row on its own |
     | `batch` | The samples of all attentions, and of the ops around them |
-    | `tp` | Heads and the channels between two products, with their weights. From a partial sum to the next product, it splits the rows further |
+    | `tp` | Heads and the channels between two products, with their weights. The second product then leaves each rank a part of a sum. From that sum to the next product, `tp` splits the rows further |
 
-    A module without a mesh gets `ring` and `ulysses`. If `mesh` names `batch` or
-    `tp` and the module lacks it, it becomes the first or the last axis. A
-    one-device module then gets that axis even if nothing is marked. Where the
-    module has one of these two itself, it is only used if all arguments are
-    replicated along it, and no op of the entry names it. A size that is given for
-    it is bound here, since it decides static shapes.
+    The axes come from the module and from the options:
 
-    A gather inside a loop, or between two attentions, gets a remark. So does an
-    attention that stays whole, and an axis that is not used.
+    - A module without a mesh gets `ring` and `ulysses`.
+    - If `mesh` names `batch` or `tp` and the module lacks it, `batch` becomes the
+      first axis and `tp` the last. A one-device module then gets that axis even
+      if nothing is marked.
+    - If the module has `batch` or `tp` itself, the axis is only used where all
+      arguments are replicated along it, and no op of the entry names it.
+    - A size that is given for `batch` or `tp` is bound here, since it decides
+      static shapes.
 
-    If the ring is known to have several members, the rows of a causal attention
-    are split in the `balanced` order.
+    Under a causal mask, late rows have more work than early ones. So if the ring
+    is known to have several members, such rows are split in the `balanced` order
+    of `seqpar.parallel_attention`.
+
+    Each of these costs speed, and gets a remark:
+
+    - A gather inside a loop, or between two attentions.
+    - An attention that every rank computes whole.
+    - An axis that is not used.
   }];
   let options = [
     ListOption<"sizes", "sizes", "int64_t",
@@ -160,9 +199,18 @@ def SplitParametersPass : Pass<"seqpar-split-parameters", "::mlir::ModuleOp"> {
 def ExpandAttentionPass : Pass<"seqpar-expand-attention", "::mlir::ModuleOp"> {
   let summary = "Turn parallel attention into exchanges and local or ring attention";
   let description = [{
-    The lengths are gathered at each attention, for `--seqpar-hoist-lengths` to
-    move into the plan. The mesh may be unbound; if it is bound, a group of one
-    rank gets no exchanges.
+    Each rank has some rows of all heads, but attention needs all rows of a head.
+    This pass writes out the steps that `seqpar.parallel_attention` stands for:
+
+    1. Gather how many queries and keys each rank has.
+    2. Trade rows for heads within the Ulysses group, by `all_to_all`.
+    3. Attend. With a `ring` clause, the keys and values pass around the ring
+       meanwhile.
+    4. Trade the result's heads for rows.
+
+    Each attention gathers its own lengths, and `--seqpar-hoist-lengths` later
+    moves those gathers into the plan. The mesh may be unbound. If it is bound, a
+    group of one rank gets no exchanges.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
@@ -174,11 +222,16 @@ def CheckCollectivesPass
     : Pass<"seqpar-check-collectives", "::mlir::ModuleOp"> {
   let summary = "Refuse programs in which the ranks of a group can part ways";
   let description = [{
-    The control flow around each collective, and the lengths that it takes, must
-    be the same across its group. An unbound axis may have any size.
+    A collective waits for all ranks of its group, so a program hangs if one of
+    them takes a branch around it. This pass proves that none can, and changes
+    nothing. For each collective, these must be the same across its group:
 
-    The error is at the collective. Its notes show the calls that lead there,
-    the branch or loop that can differ, and the source of the difference.
+    - The conditions of the branches around it, and the trips of the loops.
+    - The lists of lengths that it takes.
+
+    An unbound axis counts as one of any size. The error is at the collective.
+    Its notes show the calls that lead there, the branch or loop that can differ,
+    and the source of the difference.
 
     Ops of other dialects are checked too:
 
@@ -199,16 +252,21 @@ def CheckCollectivesPass
 def HoistLengthsPass : Pass<"seqpar-hoist-lengths", "::mlir::ModuleOp"> {
   let summary = "Replace gathers of lengths with one plan for each forward";
   let description = [{
-    Begins each entry that communicates with a `seqpar.plan`. The plan gathers
-    every length that follows from the entry's arguments, and checks what the
-    ranks must agree on. Callees get the lengths as further arguments.
+    An exchange of uneven shards needs every rank's length, and each
+    `seqpar.gather_lengths` is a round trip between the ranks. This pass proves
+    which of them give the same list within a forward, and replaces them with one
+    collective: the *plan*.
 
-    A length that depends on data goes to a later plan. Each such plan, and each
-    gather that stays, gets a remark with the reason. The remark category
-    `seqpar-hoist-lengths` also lists what each plan replaced.
+    Each entry that communicates then begins with a `seqpar.plan`. It gathers
+    every length that follows from the entry's arguments, and compares what the
+    ranks must agree on, such as the values of replicated arguments.
 
-    The mesh may be unbound, and ops of unknown dialects are allowed. An entry
-    that already begins with a plan is left alone.
+    - Callees get the lists that they need as further arguments.
+    - A length that depends on data goes to a later plan. Each such plan, and each
+      gather that stays, gets a remark with the reason.
+    - `--remarks-filter=seqpar-hoist-lengths` also lists what each plan replaced.
+    - The mesh may be unbound, and ops of unknown dialects are allowed.
+    - An entry that already begins with a plan is left alone.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
