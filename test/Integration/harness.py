@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK_LOOP = EXAMPLES / "block-loop.mlir"
 TOOLS = Path(os.environ.get("SEQPAR_TOOLS", ROOT / "build" / "bin"))
 

@@ -10,6 +10,7 @@ import pytest
 from harness import (
     BLOCK_LOOP,
     HAS_CUDA,
+    PAGES,
     ROOT,
     TOOLS,
     compute_block_loop,
@@ -21,15 +22,30 @@ from harness import (
 )
 from host_kernels import LLVM_TOOLS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?ms)^(<!-- not run: [^\n]+ -->\n)?```(\w*)\n(.*?)^```$")
+# The suite of the Python package runs the commands of pytorch.md, and all Python.
+PAGES_WITH_COMMANDS = [
+    it for it in PAGES if find_blocks(it, "sh") and it.name != "pytorch.md"
+]
+HAND_WRITTEN = [it for it in PAGES if not it.read_text().startswith("<!-- Written by")]
 
 
-@pytest.mark.parametrize(
-    "page",
-    # The suite of the Python package runs that one.
-    [it for it in PAGES if find_blocks(it, "sh") and it.name != "pytorch.md"],
-    ids=lambda it: it.name,
-)
+@pytest.mark.parametrize("page", HAND_WRITTEN, ids=lambda it: it.name)
+def test_each_command_of_the_manual_is_run_or_says_why_not(page):
+    """The other tests find code by its language, so none may hide under another."""
+    prose = BLOCK.sub("", page.read_text())
+    assert not re.findall(r".*(?:```|~~~|<!-- not run).*|\n\n {4,}.*", prose)
+
+    is_checked = {"sh": True, "python": True, "output": page in PAGES_WITH_COMMANDS}
+    is_checked |= dict.fromkeys(["c", "cpp"], page.name == "embedding.md")
+    command = r"(?m)^(\$|seqpar-\w+|pip|python3?|torchrun|cmake) |^(scripts|build)/"
+    for reason, language, text in BLOCK.findall(page.read_text()):
+        if not reason and not is_checked.get(language):
+            assert language in ("cmake", "json", "mlir", "text"), text
+            assert not re.search(command, text), text
+
+
+@pytest.mark.parametrize("page", PAGES_WITH_COMMANDS, ids=lambda it: it.name)
 def test_commands_of_the_manual_run_and_print_what_it_says(prefix, tmp_path, page):
     if page.name == "gpu.md" and not HAS_CUDA:
         pytest.skip("seqpar was built without CUDA")
@@ -84,6 +100,13 @@ def test_c_example_of_the_manual_lowers_a_module_and_writes_an_artifact(
         assert tool("seqpar-compile", artifact, "-o", artifact).returncode == 0
 
 
+def test_cpp_of_the_manual_is_that_of_the_example_compiler():
+    source = (ROOT / "examples" / "compiler" / "main.cpp").read_text()
+    interface, attachment = find_blocks("docs/embedding.md", "cpp")
+    assert interface in source
+    assert attachment in source
+
+
 def test_sums_of_the_example_server_are_right():
     for rows in (9, 10, 11):
         x = (np.arange(rows * 48) % 7 / 8).reshape(1, rows, 6, 8)
@@ -102,13 +125,20 @@ def test_modules_of_the_manual_are_valid():
 
 def test_links_of_the_manual_lead_somewhere():
     for page in PAGES:
-        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = BLOCK.sub("", page.read_text())
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
             if anchor:
                 titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
                 slugs = [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles]
                 assert anchor in slugs, (page, path, anchor)
+
+
+def test_readme_links_to_each_page():
+    readme, *others = PAGES
+    for page in others:
+        assert f"(docs/{page.name})" in readme.read_text(), page.name
 
 
 def test_reference_is_not_stale(tmp_path):
