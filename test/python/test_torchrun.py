@@ -76,24 +76,22 @@ def test_ranks_go_on_after_an_error(tmp_path, function):
     assert torchrun(function, 3, tmp_path, "failing_ranks.py") is None
 
 
-def test_example_of_the_readme(tmp_path):
+@pytest.mark.parametrize(
+    "page",
+    [it for it in harness.PAGES if harness.find_blocks(it, "python")],
+    ids=lambda it: it.name,
+)
+def test_python_of_the_manual_runs_on_two_ranks(tmp_path, page):
+    printed_by_each_rank = {
+        "README.md": ["torch.Size([1, "],
+        "first-pipeline.md": [it.strip() for it in harness.find_blocks(page, "text")],
+        "parallelize.md": ["'lengths': 1, 'all_to_all': 2,"],
+        "pytorch.md": ["torch.Size([1, 19, 64])", "torch.Size([1, 23, 64])", "[9, 10]"],
+    }[page.name]
     script = tmp_path / "example.py"
-    script.write_text(*harness.find_blocks("README.md", "python"))
-    assert start(2, script).stdout.count("torch.Size([1, ") == 2
-
-
-def test_examples_of_the_manual(tmp_path):
-    blocks = harness.find_blocks("docs/pytorch.md", "python")
-    (script := tmp_path / "example.py").write_text("".join(blocks))
+    script.write_text("".join(harness.find_blocks(page, "python")))
     printed = start(2, script).stdout
-    assert printed.count("torch.Size([1, 19, 64])") == printed.count("[9, 10]") == 2
-    assert printed.count("torch.Size([1, 23, 64])") == 2
-
-
-def test_example_of_the_manual_of_parallelize(tmp_path):
-    script = tmp_path / "example.py"
-    script.write_text(*harness.find_blocks("docs/parallelize.md", "python"))
-    assert start(2, script).stdout.count("'lengths': 1,") == 2
+    assert {printed.count(it) for it in printed_by_each_rank} == {2}, printed
 
 
 def test_pipelines_give_one_devices_pixels_with_each_feature(tmp_path):
