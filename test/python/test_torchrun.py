@@ -76,6 +76,13 @@ def test_ranks_go_on_after_an_error(tmp_path, function):
     assert torchrun(function, 3, tmp_path, "failing_ranks.py") is None
 
 
+def test_check_of_the_ranks():
+    on_cpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    printed = start(3, "-m", "seqpar", environment=on_cpu).stdout
+    assert printed.count("uses the CPU, since PyTorch sees no GPU") == 3
+    assert printed.count("passed on CPUs over Gloo: an attention over 63 rows") == 1
+
+
 @pytest.mark.parametrize(
     "page",
     [it for it in harness.PAGES if harness.find_blocks(it, "python")],

@@ -1,0 +1,1 @@
+"""The checks of python -m seqpar. Importing them needs no PyTorch or native code."""
