@@ -28,6 +28,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'seqpar' has no attribute '{name}'")
+        # An old PyTorch is named before an import from it fails.
+        import_module("seqpar._pytorch")
         return getattr(import_module(f"seqpar.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:

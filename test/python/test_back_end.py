@@ -108,8 +108,24 @@ def test_function_that_is_left_to_python_gets_a_remark():
             x = self.block(x[:, x[0, :, 0] < 9])
         return x
 
-    [remark] = run(Formula(forward))["remarks"]
-    assert remark.startswith(f"{find_line(forward, '< 9')}: a function runs in Python")
+    remark, *others = run(Formula(forward))["remarks"]
+    if torch.__version__ < "2.11":
+        # It names the function, and apart from that the break.
+        assert remark.startswith(f"{find_line(forward, 'def')}: a function runs in")
+        assert others.pop().startswith(f"{find_line(forward, '< 9')}: the graph breaks")
+    else:
+        assert remark.startswith(f"{find_line(forward, '< 9')}: a function runs in")
+    assert not others
+
+
+def test_branch_on_data_in_a_loop_is_not_strict():
+    def forward(self, x):
+        for _ in range(2):
+            x = self.block(x if x.square().sum() > 0 else -x)
+        return x
+
+    with pytest.raises(seqpar.UnsupportedError, match="a function runs in Python"):
+        run(Formula(forward), strict=True)
 
 
 def test_attention_that_is_hidden_from_us_gets_a_remark():

@@ -175,6 +175,33 @@ def test_hooks_that_come_later_are_run():
     check(compiled, model, X)
 
 
+def test_hook_of_all_modules_is_run_after_a_break():
+    def forward(self, x):
+        return self.block(x if x.square().sum() > 0 else -x)
+
+    def double(module, _, result):
+        return result * 2 if isinstance(module, nn.Linear) else None
+
+    model = Formula(forward)
+    compiled = seqpar.compile(model)
+    check(compiled, model, X)
+    with nn.modules.module.register_module_forward_hook(double):
+        check(compiled, model, X)
+
+
+def test_each_model_of_a_class_brings_its_own_number_of_traces(monkeypatch):
+    class Branching(Block):
+        def forward(self, x, name):
+            return super().forward(x if x.square().sum() > 0 else -x) * len(name)
+
+    monkeypatch.setattr("seqpar._backend.tracer.MOST_TRACES_OF_A_FUNCTION", 1)
+    monkeypatch.setattr("seqpar._pytorch._shared_limit", 0)
+    for model in [Branching(), Branching()]:
+        check(compiled := seqpar.compile(model), model, X, "a")
+    assert_close(compiled(X, "bb"), model(X, "bb"))
+    assert "traced too often" in str(seqpar.stats(compiled)["remarks"])
+
+
 def test_may_itself_be_compiled():
     model = Block()
     compiled = seqpar.compile(model)

@@ -9,6 +9,7 @@ from torch._dynamo.convert_frame import input_codes
 from torch._dynamo.utils import get_compilation_metrics, graph_break_reasons
 
 from seqpar._backend.remarks import Place, Remark
+from seqpar._pytorch import has_given_up
 
 ATTENTION = re.compile("scaled_dot_product_attention|softmax")
 
@@ -46,17 +47,21 @@ def is_disabled(remark: Remark) -> bool:
 
 
 def describe_skip(metrics: Any) -> Remark:
-    if "recompile limit" in (metrics.fail_reason or ""):
+    if re.search("recompile.limit", metrics.fail_reason or ""):
         return Remark(
             Place(),
             "a function has been traced too often, and runs in Python on whole tensors "
             "for further kinds of call; TORCH_LOGS=recompiles says what keeps changing",
         )
     file, line = metrics.fail_user_frame_filename, metrics.fail_user_frame_lineno
+    if not metrics.fail_type:
+        file, line = metrics.co_filename, metrics.co_firstlineno
     return Remark(
         Place("", f"{file}:{line}" if file else ""),
         "a function runs in Python on whole tensors, since Dynamo gave up on it: "
-        + summarize(metrics.fail_reason or metrics.fail_type),
+        + summarize(
+            metrics.fail_reason or metrics.fail_type or "as at a break in a loop"
+        ),
     )
 
 
@@ -69,7 +74,7 @@ def list_enclosing_skips() -> list[Remark]:
     return [
         describe_skip(it)
         for it in get_compilation_metrics()
-        if it.fail_type and (it.co_filename, it.co_firstlineno) in running
+        if has_given_up(it) and (it.co_filename, it.co_firstlineno) in running
     ]
 
 
@@ -93,7 +98,7 @@ class BreakLog:
             self.last_break = reasons[-1]
         if frames := list_after(get_compilation_metrics(), self.last_frame):
             self.last_frame = frames[-1]
-        skips = [it for it in frames if it.fail_type]
+        skips = [it for it in frames if has_given_up(it)]
         breaks = [*map(describe_skip, skips), *map(describe_break, reasons)]
         hiding = [describe_skip(it) for it in skips if attends_itself(it)]
         return breaks, [*hiding, *filter(is_disabled, breaks)]

@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 
 import torch
 import torch.distributed as dist
-from torch._dynamo.eval_frame import innermost_backend
 from torch.fx import GraphModule
 
 from seqpar._backend.breaks import list_enclosing_skips
@@ -20,6 +19,7 @@ from seqpar._backend.remarks import Remark
 from seqpar._backend.session import NO_GRADIENTS, Options, Session
 from seqpar._device import CPU, Device
 from seqpar._errors import Error
+from seqpar._pytorch import unwrap_backend
 
 SESSIONS: WeakValueDictionary[str, Session] = WeakValueDictionary()
 """Dynamo shares its graphs among all models that are compiled with equal options."""
@@ -50,7 +50,7 @@ def find_session_of(model: object) -> Session | None:
     closure = getclosurevars(function).nonlocals if isfunction(function) else {}
     context = getattr(model, "dynamo_ctx", closure.get("self"))
     callback: Any = getattr(context, "callback", None)
-    wrapper: Any = innermost_backend(callback)
+    wrapper = unwrap_backend(callback)
     if getattr(wrapper, "compiler_fn", None) is not compile_graph:
         return None
     return find_session(read_options(wrapper.kwargs.get("options", {})))

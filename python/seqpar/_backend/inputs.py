@@ -6,10 +6,11 @@ from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
-from torch.fx.experimental.symbolic_shapes import guard_int, optimization_hint
+from torch.fx.experimental.symbolic_shapes import guard_int
 
 from seqpar._backend.remarks import name_argument, name_within_model
 from seqpar._importer.sizes import get_size, is_static
+from seqpar._pytorch import guess_size
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def read_inputs(module: GraphModule) -> list[Input]:
         if get_size(it.number) in of_shapes:
             guard_int(it.number)
             continue
-        hint = it.number.node.hint if it.is_float else optimization_hint(it.number)
+        hint = it.number.node.hint if it.is_float else guess_size(it.number)
         first = firsts.setdefault(
             (re.sub(r"\b\d+\b", "", it.name), hint, it.is_float), i
         )

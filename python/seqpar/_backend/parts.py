@@ -9,7 +9,6 @@ from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import (
     ShapeEnv,
     guard_or_true,
-    optimization_hint,
 )
 
 from seqpar._backend.inputs import Input
@@ -22,6 +21,7 @@ from seqpar._importer.module import write_module
 from seqpar._importer.sequence import find_longest_rows, mark_dims
 from seqpar._importer.sizes import get_size, is_static
 from seqpar._importer.spellings import Attention
+from seqpar._pytorch import guess_size
 
 LOCATION = re.compile(r'(?:loc\()?"?\bop(\d+)\b"?\)?')
 OF_MODULE = re.compile(r" at <stdin>:\d+:\d+|<stdin>:\d+:\d+: ")
@@ -51,7 +51,7 @@ class Part:
 
 def find_order(tensor: torch.Tensor) -> list[int]:
     """The dimensions as they lie in memory, on which later views rely."""
-    strides = [optimization_hint(it) for it in tensor.stride()]
+    strides = [guess_size(it) for it in tensor.stride()]
     moved = [
         dim
         for dim, size in enumerate(tensor.shape)
@@ -67,7 +67,7 @@ def choose_attentions(attentions: list[Attention], longest: Any) -> set[Node]:
     most = next(size for size in lengths.values() if get_size(size) == longest)
     chosen = set()
     for node, size in lengths.items():
-        is_short = 2 * optimization_hint(size) < optimization_hint(most)
+        is_short = 2 * guess_size(size) < guess_size(most)
         # The guard has Dynamo trace again once this one has become the longer.
         if get_size(size) != 1 and not (is_short and guard_or_true(size <= most)):
             chosen.add(node)

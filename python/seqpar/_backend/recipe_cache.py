@@ -1,4 +1,10 @@
-"""Keeps recipes on disk, by the graph that Dynamo gave, so a restart need not trace."""
+"""Keeps recipes on disk, by the graph that Dynamo gave, so a restart need not trace.
+
+The key has all that a trace depends on, down to this package's own source. A graph that
+calls a function from outside PyTorch is not kept, since that may have changed. Tracing
+also makes assumptions about sizes. They are stored with the recipe, which is only taken
+if they hold now, and they are then added to Dynamo's guards again.
+"""
 
 import pickle
 from functools import cache, partial
@@ -9,7 +15,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 from torch.fx._graph_pickler import GraphPickler, Options
-from torch.fx.experimental.symbolic_shapes import guard_bool, optimization_hint
+from torch.fx.experimental.symbolic_shapes import guard_bool
 
 from seqpar._backend.cache import Cache, make_key
 from seqpar._backend.inputs import Input
@@ -17,6 +23,7 @@ from seqpar._backend.nodes import find_fake_mode
 from seqpar._backend.recipe import Recipe, write_recipe
 from seqpar._backend.remarks import Place
 from seqpar._backend.tracing import get_settings, get_storage
+from seqpar._pytorch import guess_size
 
 # The name of any other function says nothing of what it does now.
 KNOWN_ROOTS = ("torch.", "_operator.", "operator.", "math.", "builtins.")
@@ -74,7 +81,7 @@ class Guards:
     def adopt(self, condition: str) -> bool:
         """Adds guards for `condition`, if it holds."""
         evaluate = partial(self.environment.evaluate_guards_expression, condition)
-        hints = [optimization_hint(it) for it in self.numbers]
+        hints = [guess_size(it) for it in self.numbers]
         return bool(evaluate(hints)) and guard_bool(evaluate(self.numbers))
 
 

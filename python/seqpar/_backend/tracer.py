@@ -15,6 +15,7 @@ from torch._dynamo.variables import TorchInGraphFunctionVariable
 
 from seqpar._errors import Error
 from seqpar._progress import PROGRESS
+from seqpar._pytorch import compile_apart
 
 MOST_TRACES_OF_A_FUNCTION = 32
 
@@ -61,11 +62,10 @@ class Tracer:
     def start_afresh(self) -> None:
         # Dynamo goes by a function's name to learn which attributes change.
         code = enter.__code__.replace(co_name=f"enter_model_{next(NUMBERS)}")
-        self.traced = torch.compile(  # type: ignore[call-overload]
+        self.traced = compile_apart(
             FunctionType(code, {"__name__": __name__, "__builtins__": builtins}),
-            backend=self.backend,
-            recompile_limit=MOST_TRACES_OF_A_FUNCTION,
-            isolate_recompiles=True,
+            self.backend,
+            MOST_TRACES_OF_A_FUNCTION,
         )
 
     def begin_trace(self, _: object) -> None:

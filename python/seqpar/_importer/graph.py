@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch._guards import detect_fake_mode
+from torch._subclasses import FakeTensor
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
@@ -33,5 +33,6 @@ class Graph:
 
 
 def find_environment(nodes: Iterable[Node]) -> ShapeEnv:
-    mode = detect_fake_mode([it.meta.get("val") for it in nodes])
+    values = (it.meta.get("val") for it in nodes)
+    mode = next((it.fake_mode for it in values if isinstance(it, FakeTensor)), None)
     return mode.shape_env if mode and mode.shape_env else ShapeEnv()

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from torch.fx.experimental.symbolic_shapes import optimization_hint
-
 from seqpar._errors import Error
 from seqpar._importer.graph import Graph
 from seqpar._importer.sizes import Size, get_size, is_static
 from seqpar._importer.spellings import Attention, find_attentions
+from seqpar._pytorch import guess_size
 
 
 def find_longest_rows(attentions: Iterable[Attention]) -> Size | None:
@@ -17,7 +16,7 @@ def find_longest_rows(attentions: Iterable[Attention]) -> Size | None:
     if not rows:
         return None
     return get_size(
-        max(reversed(rows), key=lambda it: (not is_static(it), optimization_hint(it)))
+        max(reversed(rows), key=lambda it: (not is_static(it), guess_size(it)))
     )
 
 

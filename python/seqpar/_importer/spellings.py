@@ -10,11 +10,11 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import optimization_hint
 
 from seqpar._importer.rewrites import MAX_HEAD_SIZE_ON_GPU
 from seqpar._importer.shapes import RESHAPES
 from seqpar._importer.sizes import get_size
+from seqpar._pytorch import guess_size
 
 PRODUCTS = {"matmul", "mm", "bmm"}
 LAYERS = (*PRODUCTS, "linear", "conv", "scaled_dot_product_attention")
@@ -57,7 +57,7 @@ def get_shape(node: Any) -> Any:
 
 
 def count_elements(node: Node) -> int:
-    return int(optimization_hint(node.meta["val"].numel()))
+    return int(guess_size(node.meta["val"].numel()))
 
 
 def is_fused_attention(node: Node) -> bool:
@@ -150,7 +150,7 @@ def read_spelling(softmax: Node) -> Attention | None:
             value = first.meta["val"]
             attention.steps = steps
             attention.head_sizes = [get_shape(first.args[0])[-1], head_size]
-            largest = max(map(optimization_hint, attention.head_sizes))
+            largest = max(map(guess_size, attention.head_sizes))
             attention.may_fuse = value.dtype != torch.float64 and not (
                 value.is_cuda and largest > MAX_HEAD_SIZE_ON_GPU
             )

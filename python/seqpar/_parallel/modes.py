@@ -9,12 +9,13 @@ from torch.nn.functional import (
     multi_head_attention_forward,
     scaled_dot_product_attention,
 )
-from torch.overrides import TorchFunctionMode, redispatch_function
+from torch.overrides import TorchFunctionMode
 
 from seqpar._errors import Error
 from seqpar._ops.exchange import stack_ranks
 from seqpar._parallel.attention import Call, attend, swap_heads
 from seqpar._parallel.forward import RUNNING
+from seqpar._pytorch import enter_multi_head_attention
 
 
 def run_pytorch(call: Call) -> torch.Tensor:
@@ -76,7 +77,7 @@ class ParallelAttention(TorchFunctionMode):
     ) -> Any:
         if func is multi_head_attention_forward:
             with self:
-                return redispatch_function(func, types, args, kwargs or {})
+                return enter_multi_head_attention(types, args, kwargs or {})
         if func is torch.Tensor.unflatten:
             func = unflatten
         elif func in RESHAPES and len(args) > 1 and args[0].numel() == 0:
