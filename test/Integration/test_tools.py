@@ -61,6 +61,16 @@ def test_joins_the_ranks_of_mpirun(module, given, tmp_path):
     assert_array_equal(load_file(tmp_path / "out1")["y"], [2, 4])
 
 
+@pytest.mark.parametrize("tasks", ["1", "2"])
+def test_tasks_of_srun_without_mpi_are_refused(artifact, given, tasks):
+    variables = {**os.environ, "SLURM_STEP_NUM_TASKS": tasks}
+    result = tool("seqpar-run", artifact, given, env=variables)
+    if tasks == "1":
+        assert result.returncode == 0, result.stderr
+    else:
+        assert_fails(result, "srun started 2 tasks without MPI", "--mpi=pmix")
+
+
 def test_launched_ranks_must_fit_the_mesh(artifact, given):
     assert_fails(mpirun(*[[artifact, given]] * 3), "has size 2", "launched ranks is 3")
 

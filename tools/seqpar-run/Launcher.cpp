@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
 #include <unistd.h>
 
 using namespace seqpar;
@@ -72,6 +73,8 @@ static void configureOpenMpi(const std::string &scratch,
   auto setDefault = [](const std::string &parameter, const char *value) {
     setenv(("OMPI_MCA_" + parameter).c_str(), value, /*overwrite=*/0);
   };
+  // Our ranks say what went wrong. Version 5 has no option for this.
+  setDefault("orte_execute_quiet", "1");
   // Shared memory, and no network, ssh or search for adapters.
   setDefault("pml", "ob1");
   setDefault("btl", "self,vader");
@@ -84,6 +87,19 @@ static void configureOpenMpi(const std::string &scratch,
   setDefault("orte_tmpdir_base", scratch.c_str());
   // Ranks that are killed leave their segments behind.
   setDefault("btl_vader_backing_directory", sharedMemory.c_str());
+}
+
+/// A launcher starts only ranks of its own MPI, and the one that is loaded need
+/// not be that of the build.
+static std::string findLauncher() {
+  Dl_info library{};
+  dladdr(dlsym(RTLD_NEXT, "MPI_Init"), &library);
+  std::filesystem::path path = library.dli_fname ? library.dli_fname : "";
+  for (std::string launcher :
+       {(path.parent_path() / "../bin/mpiexec").string(), {SEQPAR_MPIEXEC}})
+    if (access(launcher.c_str(), X_OK) == 0)
+      return launcher;
+  return "mpiexec";
 }
 
 Result<bool> run::launchRanks(const std::string &artifact,
@@ -104,8 +120,7 @@ Result<bool> run::launchRanks(const std::string &artifact,
     SEQPAR_LET(scratch, folder.getPath());
     Result<std::filesystem::path> segments = inMemory.getPath();
     configureOpenMpi(scratch, segments.failed() ? scratch : *segments);
-    command = {access(SEQPAR_MPIEXEC, X_OK) == 0 ? SEQPAR_MPIEXEC : "mpiexec",
-               "--quiet",
+    command = {findLauncher(),
                "--allow-run-as-root",
                "--oversubscribe",
                "--bind-to",

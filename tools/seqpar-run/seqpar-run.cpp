@@ -5,6 +5,7 @@
 #include "Rank.h"
 
 #include <csignal>
+#include <cstdlib>
 
 using namespace seqpar::run;
 using namespace seqpar::runtime;
@@ -26,6 +27,12 @@ static Result<bool> runCommand(int argc, char **argv) {
   }
   if (isStartedByMpi())
     return runAsRank(*options, prepareProgram(*options));
+  // Each task would otherwise start all the ranks, and write the same files.
+  if (const char *tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+      tasks && std::string_view(tasks) != "1")
+    return failure("srun started ", tasks,
+                   " tasks without MPI; give it --mpi=pmix, or unset "
+                   "SLURM_STEP_NUM_TASKS to make each task a run of its own");
 
   TemporaryFolder folder;
   SEQPAR_LET(artifact, prepareArtifact(*options, folder));
