@@ -42,10 +42,16 @@ static dnnl::matmul::primitive_desc findPlan(const Product &product,
   dnnl::memory::desc row;
   if (bias)
     row = describe(output.slice(1, 0, 1), DType::F32);
-  dnnl::matmul::primitive_desc plan({describe(lhs, lhs.dtype),
-                                     describe(rhs, rhs.dtype), row,
-                                     describe(output, output.dtype)},
-                                    attributes, engine, /*allow_empty=*/true);
+  dnnl::memory::desc left = describe(lhs, lhs.dtype),
+                     right = describe(rhs, rhs.dtype),
+                     result = describe(output, output.dtype);
+#if DNNL_VERSION_MAJOR >= 3
+  dnnl::matmul::primitive_desc plan(engine, left, right, row, result,
+                                    attributes, /*allow_empty=*/true);
+#else
+  dnnl::matmul::primitive_desc plan({left, right, row, result}, attributes,
+                                    engine, /*allow_empty=*/true);
+#endif
   if (!plan)
     return {};
   // For a bf16 output, "gemm" asks for all the sums in f32 for each thread.

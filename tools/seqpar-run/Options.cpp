@@ -5,9 +5,7 @@
 #include "Progress.h"
 #include "model/Engine.h"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include <charconv>
 #include <filesystem>

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 using namespace seqpar;
@@ -120,9 +121,9 @@ static Status replaceFile(const std::string &path,
     target = target.parent_path() / fs::read_symlink(target, error);
   }
   // The target's own name may be as long as names can be.
-  fs::path partial =
-      target.parent_path() /
-      concat(".seqpar-", std::hash<std::string>()(target), "-", gettid());
+  fs::path partial = target.parent_path() /
+                     concat(".seqpar-", std::hash<std::string>()(target), "-",
+                            syscall(SYS_gettid));
   Status status = writeNewFile(partial, pieces);
   if (fs::file_status old = fs::status(target, error); fs::exists(old))
     fs::permissions(partial, old.permissions(), error);
