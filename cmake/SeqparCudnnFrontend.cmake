@@ -17,15 +17,9 @@ function(seqpar_check_cudnn_frontend result folder)
   endif()
 endfunction()
 
-# Where scripts/common.sh puts them, and where pip does. Even in pip's isolated
-# builds, sysconfig names the environment that is installed into.
-set(folders ${PROJECT_SOURCE_DIR}/build/cudnn-frontend ${SEQPAR_CUDA_ROOT})
-foreach(python ${Python3_EXECUTABLE} ${Python_EXECUTABLE} python3)
-  execute_process(
-    COMMAND ${python} -c "import sysconfig; print(sysconfig.get_path('platlib'))"
-    OUTPUT_VARIABLE packages OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  list(APPEND folders ${packages})
-endforeach()
+# Where scripts/common.sh puts them, and where pip does.
+set(folders ${PROJECT_SOURCE_DIR}/build/cudnn-frontend ${SEQPAR_CUDA_ROOT}
+  ${SEQPAR_SITE_PACKAGES})
 if(NOT EXISTS ${SEQPAR_CUDNN_FRONTEND_DIR}/cudnn_frontend_version.h)
   unset(SEQPAR_CUDNN_FRONTEND_DIR CACHE)
 endif()
