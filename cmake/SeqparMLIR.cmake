@@ -8,7 +8,9 @@ include(AddMLIR)
 
 # MLIR's own helpers would link a second, static MLIR beside the shared one.
 add_library(SeqparMLIR INTERFACE)
-target_link_libraries(SeqparMLIR INTERFACE MLIR LLVM)
+if(NOT SEQPAR_BUNDLE_LLVM)
+  target_link_libraries(SeqparMLIR INTERFACE MLIR LLVM)
+endif()
 target_include_directories(SeqparMLIR
   INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(SeqparMLIR SYSTEM INTERFACE

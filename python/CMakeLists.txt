@@ -1,9 +1,10 @@
 # In the wheel, the package's folder is the prefix of the component "tools".
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS
   native/Errors.cpp
   native/Module.cpp
   native/PlainCalls.cpp

@@ -6,9 +6,15 @@ set(CMAKE_CXX_STANDARD 20)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(absl REQUIRED)
 find_package(hwy 1.0 REQUIRED)
+find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
+# Python has the ranks of PyTorch, so its package can do without seqpar-run.
+if(SEQPAR_BUILD_PYTHON AND NOT SEQPAR_BUILD_TESTS)
+  find_package(MPI COMPONENTS CXX)
+else()
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
 # Debian's CMake package for oneDNN insists on OpenCL, which we do not use.
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
@@ -84,8 +90,10 @@ target_link_libraries(SeqparRuntimeCpu
   PUBLIC SeqparRuntime
   PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${DNNL_LIBRARY})
 
-add_library(SeqparRuntimeMpi STATIC mpi/MpiCommunicator.cpp)
-target_link_libraries(SeqparRuntimeMpi PUBLIC SeqparRuntime MPI::MPI_CXX)
+if(MPI_FOUND)
+  add_library(SeqparRuntimeMpi STATIC mpi/MpiCommunicator.cpp)
+  target_link_libraries(SeqparRuntimeMpi PUBLIC SeqparRuntime MPI::MPI_CXX)
+endif()
 
 add_subdirectory(cuda)
 

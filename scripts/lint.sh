@@ -6,10 +6,10 @@ source "$(dirname "$0")/common.sh"
 install_packages clang-22 clang-format-22 clang-tidy-22 shellcheck
 install_python_packages
 
-find benchmarks examples include lib python runtime test tools \
+find benchmarks examples include lib python runtime test tools wheel \
   \( -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.h' \) -print0 |
   xargs -0 clang-format-22 --dry-run --Werror
-shellcheck --external-sources --source-path=SCRIPTDIR scripts/*.sh .ci/run
+shellcheck --external-sources --source-path=SCRIPTDIR scripts/*.sh test/wheel/*.sh .ci/run
 build/venv/bin/python scripts/check_layers.py runtime/core
 build/venv/bin/ruff format --check --quiet
 build/venv/bin/ruff check --quiet

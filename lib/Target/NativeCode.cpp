@@ -97,8 +97,14 @@ static Error defineBFloat16Rounding(Module &module) {
   return Error::success();
 }
 
-/// Prefers the linker that the build found, but may have been moved since.
+/// Prefers the linker that the wheel carries, and then the one that the build
+/// found, which may have been moved since.
 static Expected<std::string> findLinker() {
+  SmallString<128> carried(sys::fs::getMainExecutable("", nullptr));
+  sys::path::remove_filename(carried);
+  sys::path::append(carried, "seqpar-lld");
+  if (sys::fs::can_execute(carried))
+    return std::string(carried);
   if (sys::fs::can_execute(SEQPAR_LINKER))
     return SEQPAR_LINKER;
   for (StringRef name : {"ld.lld-22", "ld.lld", "ld"})

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from seqpar._libraries import list_libraries
+
 TOOLS = Path(__file__).parent / "bin"
 
 
@@ -24,4 +26,12 @@ def start_opt() -> None:
 
 
 def start_run() -> None:
+    runner = TOOLS / "seqpar-run"
+    if not runner.exists():
+        sys.exit("seqpar-run: error: seqpar was built on a machine without Open MPI")
+    if any(
+        name.startswith("libmpi") and not path
+        for name, path in list_libraries(runner).items()
+    ):
+        sys.exit("seqpar-run: error: Open MPI is missing; pip install 'seqpar[mpi]'")
     start("seqpar-run")

@@ -79,9 +79,15 @@ add_library(SeqparRuntimeCuda MODULE
   ${CMAKE_CURRENT_BINARY_DIR}/HopperKernels.c
   ${CMAKE_CURRENT_BINARY_DIR}/Kernels.c)
 target_link_libraries(SeqparRuntimeCuda
-  PRIVATE SeqparCudnn ${SEQPAR_cublasLt_LIBRARY} ${SEQPAR_nccl_LIBRARY})
+  PRIVATE SeqparCudnn Threads::Threads ${SEQPAR_cublasLt_LIBRARY} ${SEQPAR_nccl_LIBRARY})
 # With RUNPATH in place of RPATH, LD_LIBRARY_PATH can choose other libraries.
 target_link_options(SeqparRuntimeCuda
   PRIVATE LINKER:--no-undefined LINKER:--enable-new-dtags)
+if(SEQPAR_BUILD_PYTHON)
+  # From seqpar/lib to the packages that PyTorch brings.
+  list(TRANSFORM SEQPAR_NVIDIA_PACKAGES REPLACE .+ $ORIGIN/../../nvidia/\\0/lib
+    OUTPUT_VARIABLE folders)
+  set_property(TARGET SeqparRuntimeCuda APPEND PROPERTY INSTALL_RPATH ${folders})
+endif()
 install(TARGETS SeqparRuntimeCuda
   DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT tools)

@@ -1,2 +1,2 @@
-add_executable(seqpar-opt seqpar-opt.cpp)
+seqpar_add_compiler_tool(seqpar-opt seqpar-opt.cpp)
 target_link_libraries(seqpar-opt PRIVATE SeqparCompilerToolSupport)

@@ -14,5 +14,6 @@ target_compile_definitions(seqpar-run
   PRIVATE SEQPAR_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(seqpar-run PRIVATE
   SeqparRuntimeEngine SeqparRuntimeMpi SeqparRuntimeReplay SeqparToolSupport
-  CLI11::CLI11 nlohmann_json::nlohmann_json)
+  CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_dependencies(seqpar-run seqpar-compile)
+install(TARGETS seqpar-run COMPONENT tools)
