@@ -123,6 +123,22 @@ def test_examples_that_the_manual_builds_are_those_of_0_1():
     assert result.returncode == 0, "keep the old example in released/, and build it too"
 
 
+def test_compiler_that_embeds_0_1_builds_and_runs(prefix, tmp_path):
+    for command in [
+        ["cmake", RELEASED / "0.1" / "compiler", f"-DCMAKE_PREFIX_PATH={prefix}"],
+        ["cmake", "--build", "."],
+        ["./example-compiler", TINY.with_name("forward.mlir")],
+    ]:
+        result = execute(*command, cwd=tmp_path)
+        assert result.returncode == 0, result.stdout + result.stderr
+    call = TINY / "calls" / "rows19"
+    words = [f"--input={call}.in.safetensors", f"--expect={call}.out.safetensors"]
+    result = tool(
+        "seqpar-run", "-", "--mesh=ulysses=2", WEIGHTS, *words, input=result.stdout
+    )
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.fixture
 def given(tmp_path):
     return f"--input={save(tmp_path / 'in', {'x': random(1, 3, 6, 8), 'layers': 1})}"
