@@ -94,3 +94,32 @@ shard.grid @g(shape = 2)
 %x = arith.constant dense<0.0> : tensor<4xf32>
 // expected-error @below {{'shard.all_reduce' cannot be checked}}
 %y = shard.all_reduce %x on @g grid_axes = [0] : tensor<4xf32> -> tensor<4xf32>
+
+// -----
+
+!t = tensor<1xi1>
+shard.grid @g(shape = 2)
+
+func.func @result_of_the_root_decides(%x: !t) {
+  %c0 = arith.constant 0 : index
+  // expected-note @below {{only the root has the result of 'shard.gather'}}
+  %all = shard.gather %x on @g grid_axes = [0] gather_axis = 0 root = [0] : (!t) -> tensor<2xi1>
+  %flag = tensor.extract %all[%c0] : tensor<2xi1>
+  // expected-note @below {{can take different ways here}}
+  scf.if %flag {
+    // expected-error @below {{'shard.shift' over <g> may run on some ranks}}
+    %y = shard.shift %x on @g grid_axes = [0] shift_axis = 0 offset = 1 rotate : !t -> !t
+  }
+  return
+}
+
+func.func @root_tells_the_others(%x: !t) {
+  %c0 = arith.constant 0 : index
+  %all = shard.gather %x on @g grid_axes = [0] gather_axis = 0 root = [0] : (!t) -> tensor<2xi1>
+  %told = shard.broadcast %all on @g grid_axes = [0] root = [0] : (tensor<2xi1>) -> tensor<2xi1>
+  %flag = tensor.extract %told[%c0] : tensor<2xi1>
+  scf.if %flag {
+    %y = shard.shift %x on @g grid_axes = [0] shift_axis = 0 offset = 1 rotate : !t -> !t
+  }
+  return
+}

@@ -76,3 +76,30 @@ module attributes {seqpar.mesh = #seqpar.mesh<u = 2>} {
     }
   }
 }
+
+// -----
+
+func.func @only_op_of_a_region_may_be_no_terminator(%flag: i1) {
+  // expected-note @below {{nothing is known of when 'other.if' runs what follows it}}
+  "other.if"(%flag) ({
+    // expected-warning @below {{'other.barrier' might communicate}}
+    "other.barrier"() : () -> ()
+  }) : (i1) -> ()
+  return
+}
+
+// -----
+
+llvm.func @barrier()
+
+// expected-note @below {{nothing is known of the control flow of 'llvm.func'}}
+llvm.func @call_behind_a_branch(%flag: i1) {
+  llvm.call @barrier() : () -> ()
+  llvm.cond_br %flag, ^call, ^end
+^call:
+  // expected-warning @below {{'llvm.call' might communicate}}
+  llvm.call @barrier() : () -> ()
+  llvm.br ^end
+^end:
+  llvm.return
+}

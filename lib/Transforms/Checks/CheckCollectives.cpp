@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Mesh/ConvertShard.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/MPI/IR/MPI.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -66,10 +67,13 @@ static bool isCollective(Operation *op) {
   return isa<CollectiveOpInterface>(op) || isMpiCollective(op);
 }
 
-/// An op that is not registered cannot say so.
+/// An op that is not registered cannot say so. One that is all of its region
+/// may as well be its work.
 static bool seemsTerminator(Operation *op) {
-  return op->mightHaveTrait<OpTrait::IsTerminator>() && !op->getNextNode() &&
-         op->getNumResults() == 0;
+  if (op->isRegistered())
+    return op->hasTrait<OpTrait::IsTerminator>();
+  return !op->getNextNode() && op->getNumResults() == 0 &&
+         (op->getPrevNode() || !op->getParentRegion()->hasOneBlock());
 }
 
 /// For an op that is no collective.
@@ -100,6 +104,7 @@ public:
 
 private:
   void checkEntry(func::FuncOp entry);
+  void warnOfOutsider(Operation *outsider, Operation *op);
   void refuseReachedFrom(Operation *outsider);
   void warnOfUnknown(const VarianceFrame &frame, Operation *op);
   void checkOp(const VarianceFrame &frame, Operation *op);
@@ -157,6 +162,13 @@ void Checker::requireSame(const VarianceFrame &frame, Operation *op,
   if (cause.decider)
     error.attachNote(cause.decider->getLoc())
         << "ranks along " << axes << " can take different ways here";
+  if (auto origin = origins.find(cause.source.getDefiningOp());
+      origin != origins.end() && isa<RankOp>(origin->first)) {
+    error.attachNote(cause.source.getLoc())
+        << "only the root has the result of '" << origin->second.name
+        << "'; use the collective that gives it to all ranks";
+    return;
+  }
   explainSource(error, cause.source, axes, isa<CollectiveOpInterface>(op));
 }
 
@@ -236,6 +248,22 @@ void Checker::checkEntry(func::FuncOp entry) {
   }
 }
 
+/// All ranks are taken to enter a function, but not to stay together in it.
+void Checker::warnOfOutsider(Operation *outsider, Operation *op) {
+  if (isa<SymbolOpInterface>(op) || op == outsider ||
+      (op->getParentOp() == outsider && op->getBlock()->isEntryBlock()) ||
+      !mightCommunicate(op, symbols) || !warned.insert(outsider).second)
+    return;
+  InFlightDiagnostic warning = emitWarning(op->getLoc());
+  warning
+      << "'" << op->getName()
+      << "' might communicate, since its effects are unknown, and it cannot "
+         "be checked";
+  warning.attachNote(outsider->getLoc())
+      << "nothing is known of the control flow of '" << outsider->getName()
+      << "'";
+}
+
 /// Refuses collectives that `outsider`, which is no `func.func`, can lead to.
 void Checker::refuseReachedFrom(Operation *outsider) {
   SetVector<Operation *> reached;
@@ -248,7 +276,9 @@ void Checker::refuseReachedFrom(Operation *outsider) {
             isa_and_present<func::FuncOp>(callee))
           reached.insert(callee);
       });
-      if (!isCollective(op) || !reported.insert(op).second)
+      if (!isCollective(op))
+        return warnOfOutsider(outsider, op);
+      if (!reported.insert(op).second)
         return;
       hasFailed = true;
       InFlightDiagnostic error = emitError(op->getLoc());
@@ -312,6 +342,25 @@ static void addWorldAxis(ModuleOp module, bool usesMpi) {
                     AxesAttr::get(module.getContext(), axes), sizes));
 }
 
+/// We give the result of a root to all ranks, but upstream's lowering need not.
+static void makeResultsOfRootsDiffer(ShardOrigins &origins) {
+  DenseSet<Value> done;
+  for (auto [op, origin] : llvm::to_vector(origins)) {
+    Value result = origin.resultOfRoot;
+    if (!result || !done.insert(result).second)
+      continue;
+    ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
+    builder.setInsertionPointAfterValue(result);
+    auto rank =
+        RankOp::create(builder, cast<CollectiveOpInterface>(op).getGroup());
+    origins.try_emplace(rank, origin);
+    Value isRoot = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                                         rank, origin.root);
+    auto chosen = arith::SelectOp::create(builder, isRoot, result, result);
+    result.replaceAllUsesExcept(chosen, chosen);
+  }
+}
+
 static LogicalResult checkCollectives(ModuleOp module) {
   bool hasForeignOps = false, usesMpi = false;
   module.walk([&](Operation *op) {
@@ -328,6 +377,7 @@ static LogicalResult checkCollectives(ModuleOp module) {
   FailureOr<ShardOrigins> origins = convertShard(*copy);
   if (failed(origins) || failed(verifyForeignOps(*copy)))
     return failure();
+  makeResultsOfRootsDiffer(*origins);
   addWorldAxis(*copy, usesMpi);
   return Checker(std::move(*origins)).run(*copy);
 }

@@ -111,7 +111,7 @@ private:
   MeshAttr mesh;
   ImplicitLocOpBuilder builder;
   AxesAttr group;
-  Value root;
+  Value root, result;
 };
 } // namespace
 
@@ -379,7 +379,7 @@ LogicalResult Converter::convert() {
             shard::ReduceOp, shard::ReduceScatterOp, shard::ScatterOp,
             shard::ShiftOp>([&](auto it) -> LogicalResult {
         group = getGroup(it.getGridAxes());
-        Value result =
+        result =
             succeeded(verifyCollective(op)) ? convertCollective() : nullptr;
         if (!result)
           return failure();
@@ -399,9 +399,11 @@ LogicalResult Converter::run(ShardOrigins &origins) {
   Operation *before = op->getPrevNode();
   if (failed(convert()))
     return failure();
+  Value resultOfRoot =
+      isa<shard::GatherOp, shard::ReduceOp>(op) ? result : nullptr;
   for (Operation *it = op->getPrevNode(); it != before; it = it->getPrevNode())
     if (isa<CollectiveOpInterface>(it))
-      origins.try_emplace(it, ShardOrigin{op->getName(), root});
+      origins.try_emplace(it, ShardOrigin{op->getName(), root, resultOfRoot});
   op->erase();
   return success();
 }

@@ -17,6 +17,8 @@ struct ShardOrigin {
   mlir::OperationName name;
   /// The place of its root in the group, or null if it has no root.
   mlir::Value root;
+  /// What stands for its result, if upstream defines that on the root alone.
+  mlir::Value resultOfRoot;
 };
 using ShardOrigins = llvm::DenseMap<mlir::Operation *, ShardOrigin>;
 
