@@ -180,6 +180,8 @@ LengthExpr OpRules::simplifySizes(Operation *op, const Facts &operands) {
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(op) &&
       llvm::all_of(operands, isSize))
     return exprs.divide(operands[0], operands[1]);
+  if (isa<arith::MaxUIOp, arith::MinUIOp>(op) && operands[0] == operands[1])
+    return operands[0];
   if (isa<arith::MaxSIOp, arith::MinSIOp>(op))
     for (bool large : {false, true})
       if (isAtLeast(operands[large], operands[!large]))

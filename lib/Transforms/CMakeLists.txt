@@ -66,6 +66,7 @@ seqpar_add_library(SeqparTransforms
     Raising/Softmax.cpp
     Raising/TermBuilder.cpp
     Raising/Terms.cpp
+    Raising/WholeTensorOps.cpp
     Utils/CheckBuilder.cpp
     Utils/Elements.cpp
     Utils/ExprEmitter.cpp

@@ -28,6 +28,9 @@
 // RUN: not seqpar-opt %s --seqpar-pipeline='sequence=rows=1 mesh=ulises=2' 2>&1 | FileCheck %s --check-prefix=AXIS
 // AXIS: the option 'mesh' names the axis 'ulises', but the module's axes are <ring, ulysses>
 
+// RUN: not seqpar-compile %s -o %t.so --mesh ring=2 2>&1 | FileCheck %s --check-prefix=FORGOTTEN
+// FORGOTTEN: names the axis 'ring', {{.*}} name its sequence, as in --sequence arg0=1
+
 // RUN: seqpar-estimate %s --hardware h100 --ranks 2 --sequence rows=1 | FileCheck %s --check-prefix=ESTIMATE
 // ESTIMATE: ulysses=2
 

@@ -48,3 +48,27 @@ func.func @rows_from_data(%x: !rows {seqpar.sequence = 1}, %count: tensor<index>
   %a = seqpar.attention bshd %y, %y, %y : !rows, !rows, !rows -> !rows
   return %a : !rows
 }
+
+// -----
+
+!rows = tensor<1x6x2x8xf32>
+
+// CHECK-LABEL: func.func @rows_are_lost_between_attentions
+//       CHECK:   seqpar.parallel_attention
+//       CHECK:   seqpar.attention
+func.func @rows_are_lost_between_attentions(%x: !rows {seqpar.sequence = 1}) -> !rows {
+  %a = seqpar.attention bshd %x, %x, %x : !rows, !rows, !rows -> !rows
+  %c0 = arith.constant 0 : index
+  %e = tensor.empty() : !rows
+  // expected-remark @below {{the sequence is not followed past 'linalg.generic'}}
+  %b = linalg.generic {indexing_maps = [affine_map<(b, s, h, c) -> (b, s, h, c)>],
+                       iterator_types = ["parallel", "parallel", "parallel", "parallel"]}
+      outs(%e : !rows) {
+  ^bb0(%unused: f32):
+    %c = linalg.index 3 : index
+    %first = tensor.extract %a[%c0, %c0, %c0, %c] : !rows
+    linalg.yield %first : f32
+  } -> !rows
+  %c = seqpar.attention bshd %b, %b, %b : !rows, !rows, !rows -> !rows
+  return %c : !rows
+}

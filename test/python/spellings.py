@@ -26,6 +26,12 @@ def with_nan_in_padding(q, k, v, padding):
     return scores.masked_fill(hidden, -1e9).softmax(-1) @ v
 
 
+def with_nan_under_two_masks(q, k, v, padding):
+    hidden = padding[:, None, None]
+    scores = q @ k.masked_fill(hidden.mT, math.nan).mT
+    return scores.masked_fill(hidden | find_later(q), -1e9).softmax(-1) @ v
+
+
 def with_repeated_heads(q, k, v, padding):
     k, v = (it[:, :2, None].expand(-1, -1, 2, -1, -1).reshape(q.shape) for it in (k, v))
     hidden = find_later(q) | padding[:, None, None]
@@ -86,6 +92,12 @@ def with_late_division(q, k, v, padding):
     return powers @ v / powers.sum(-1)[..., None]
 
 
+def with_epsilon(q, k, v, padding):
+    scores = (q @ k.mT).masked_fill(find_later(q), -1e9)
+    powers = (scores - scores.amax(-1, keepdim=True)).exp() * ~find_later(q)
+    return powers / (powers.sum(-1, keepdim=True) + 1e-6) @ v
+
+
 def with_log_softmax(q, k, v, padding):
     return (q @ k.mT).log_softmax(-1).exp() @ v
 
@@ -130,7 +142,26 @@ def under_weak_mask(q, k, v, padding):
     return (q @ k.mT).masked_fill(padding[:, None, None], -1.0).softmax(-1) @ v
 
 
-NEAR_MISSES = [over_queries, past_activation, beside_other_use, under_weak_mask]
+def shifted_by_hidden_keys(q, k, v, padding):
+    scores = q @ k.mT
+    powers = (scores - scores.amax(-1, keepdim=True)).exp() * ~find_later(q)
+    return powers / powers.sum(-1, keepdim=True).clamp(min=1) @ v
+
+
+def guarded_by_other_sum(q, k, v, padding):
+    powers = (q @ k.mT).exp()
+    has_keys = (powers * ~padding[:, None, None]).sum(-1, keepdim=True) > 0
+    return torch.where(has_keys, powers / powers.sum(-1, keepdim=True), 0) @ v
+
+
+NEAR_MISSES = [
+    over_queries,
+    past_activation,
+    beside_other_use,
+    under_weak_mask,
+    shifted_by_hidden_keys,
+    guarded_by_other_sum,
+]
 
 
 class Block(nn.Linear):

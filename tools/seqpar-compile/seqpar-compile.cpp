@@ -143,10 +143,13 @@ static LogicalResult compile(std::unique_ptr<llvm::MemoryBuffer> source,
     return reportError("--sequence " + llvm::toString(std::move(error)));
   if (llvm::Error error = chooseMesh(bytes, options))
     return reportError(llvm::toString(std::move(error)));
-  if (auto sizes =
-          readMeshSizes(getSequenceMesh(*module, options.mesh), options.mesh);
-      !sizes)
-    return reportError("--mesh " + llvm::toString(sizes.takeError()));
+  MeshAttr mesh = getSequenceMesh(*module, options.mesh);
+  if (auto sizes = readMeshSizes(mesh, options.mesh); !sizes)
+    return reportError("--mesh " + llvm::toString(sizes.takeError()) +
+                       (mesh.getSizes().empty()
+                            ? "; for a module of one device, name its "
+                              "sequence, as in --sequence arg0=1"
+                            : ""));
   PipelineOptions pipeline;
   pipeline.device = options.device == "cuda" ? Device::CUDA : Device::CPU;
   pipeline.mesh = options.mesh;

@@ -4,6 +4,7 @@
 
 #include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "seqpar/Analysis/ForeignOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -107,24 +108,45 @@ static void remarkOnGathers(func::FuncOp entry, const Placements &sharding,
   });
 }
 
+static DenseSet<Operation *> findLeadingToMissed(func::FuncOp entry,
+                                                 const RowSharding &sharding) {
+  auto getRows = [](AttentionOp op) {
+    return cast<ShapedType>(op.getQuery().getType())
+        .getDimSize(AttentionDims(op.getLayout()).rows);
+  };
+  SmallVector<int64_t> lengths;
+  entry.walk([&](AttentionOp op) {
+    if (sharding.isSharded(op) && ShapedType::isStatic(getRows(op)))
+      lengths.push_back(getRows(op));
+  });
+  return findLeadingToAttention(entry, [&](AttentionOp op) {
+    return !sharding.isSharded(op) && llvm::is_contained(lengths, getRows(op));
+  });
+}
+
 /// For ops that get the sequence on its way to an attention, and lose it or
-/// keep it whole. Those of other dialects are suspects. Without a sharded
-/// attention, so are all that get it whole.
+/// keep it whole. Those of other dialects are suspects. So are all before an
+/// attention that is whole though it is as long as a sharded one, and, without
+/// a sharded attention, all that get the sequence whole.
 static void remarkOnLostRows(func::FuncOp entry, const RowSharding &sharding,
                              bool isAnySharded) {
   auto hasSequence = [&](Value it) { return sharding.hasSequence(it); };
   DenseSet<Operation *> leading =
       findLeadingToAttention(entry, [](auto) { return true; });
+  DenseSet<Operation *> beforeMissed = findLeadingToMissed(entry, sharding);
   entry.walk([&](Operation *op) {
-    if (!leading.contains(op) ||
+    SetVector<Value> given(op->operand_begin(), op->operand_end());
+    if (isa<linalg::LinalgOp>(op))
+      getUsedValuesDefinedAbove(op->getRegions(), given);
+    if (!leading.contains(op) || isa<AttentionOp>(op) ||
         llvm::none_of(op->getResultTypes(), llvm::IsaPred<TensorType>) ||
-        llvm::none_of(op->getOperands(), hasSequence))
+        llvm::none_of(given, hasSequence))
       return;
-    bool getsWhole = llvm::none_of(op->getOperands(), [&](Value it) {
-      return sharding.get(it).has_value();
-    });
+    bool getsWhole = llvm::none_of(
+        given, [&](Value it) { return sharding.get(it).has_value(); });
     bool isLost = llvm::none_of(op->getResults(), hasSequence);
-    if (isLost && (isForeign(op) || (getsWhole && !isAnySharded)))
+    if (isLost && (isForeign(op) || beforeMissed.contains(op) ||
+                   (getsWhole && !isAnySharded)))
       emitRemark(op->getLoc())
           << "the sequence is not followed past '" << op->getName()
           << "', since no dimension of its result is known to be the rows";

@@ -118,10 +118,22 @@ Product AttentionBuilder::getKey() const {
   Product key = match.scores.key;
   Axes ofKey =
       reader.axes.flatten(Place{match.batch, match.keyHeads, match.keys});
+  SmallVector<Condition> needed;
   for (const Adjustment &step : match.scores.adjustments)
-    if (step.isMask() && std::isfinite(step.filling) &&
-        reader.axes.includes(ofKey, reader.getAxes(step.visible.term)))
-      key.conditions.push_back(step.visible);
+    if (step.isMask() && std::isfinite(step.filling))
+      needed.push_back(step.visible);
+  // The padding may be one of several conditions that make up a mask.
+  constexpr size_t maxConditions = 64;
+  for (size_t i = 0; i < std::min(needed.size(), maxConditions); ++i) {
+    Condition condition = needed[i];
+    Computation parts = reader.read(condition.term);
+    if (reader.axes.includes(ofKey, reader.getAxes(condition.term)))
+      key.conditions.push_back(condition);
+    else if (condition.wanted ? parts.is<arith::AndIOp>()
+                              : parts.is<arith::OrIOp>())
+      for (const Term &part : parts.operands)
+        needed.push_back(readCondition(reader, {part, condition.wanted}));
+  }
   return key;
 }
 

@@ -26,7 +26,7 @@ public:
           function_ref<void(Refusal)> report)
       : reader(reader), axes(reader.axes), match(match), report(report) {}
 
-  bool takeMasks(ArrayRef<Condition> zeroing, ArrayRef<Condition> summed);
+  bool takeMasks(ArrayRef<Condition> zeroing, const Softmax &softmax);
   bool findReplacedOps();
   bool checkFillings();
   bool assignAxes();
@@ -59,24 +59,19 @@ static Axes getAxes(TermReader &reader, ArrayRef<Term> terms) {
 //===----------------------------------------------------------------------===//
 
 /// A weight that is zeroed must also be left out of the sum, and the reverse.
-bool Matcher::takeMasks(ArrayRef<Condition> zeroing,
-                        ArrayRef<Condition> summed) {
+bool Matcher::takeMasks(ArrayRef<Condition> zeroing, const Softmax &softmax) {
   auto &steps = match.scores.adjustments;
-  auto isAmong = [&](const Condition &one, ArrayRef<Condition> all) {
-    return llvm::any_of(all, [&](const Condition &other) {
-      return one.wanted == other.wanted && reader.areSame(one.term, other.term);
-    });
-  };
+  size_t numWritten = steps.size();
   auto findMask = [&](const Condition &condition) {
     return llvm::find_if(steps, [&](const Adjustment &it) {
-      return it.isMask() && isAmong(condition, it.visible);
+      return it.isMask() && isAmong(reader, condition, it.visible);
     });
   };
-  for (const Condition &condition : summed) {
+  for (const Condition &condition : softmax.summed) {
     Adjustment *mask = findMask(condition);
     if (mask != steps.end() && mask->filling == -infinity)
       continue;
-    if (!isAmong(condition, zeroing))
+    if (!isAmong(reader, condition, zeroing))
       return refuse(
           "the sum of its softmax leaves out keys that have a weight");
     steps.push_back({{}, condition, -infinity});
@@ -88,13 +83,17 @@ bool Matcher::takeMasks(ArrayRef<Condition> zeroing,
     if (mask->filling <= -1e4)
       mask->filling = -infinity;
   }
+  for (const Condition &condition : softmax.assumedMasks)
+    if (Adjustment *mask = findMask(condition);
+        mask >= steps.begin() + numWritten || mask->filling != -infinity)
+      return refuse("the guard of its sum can act on a query that sees a key");
   return true;
 }
 
 /// A bias is added, where a mask writes. The two agree for a number that leaves
 /// no trace of a score, so that takes the place of a moderate one.
 bool Matcher::checkFillings() {
-  constexpr double hiding = -1e4, swamping = -1e9, absorbing = -1e30;
+  constexpr double hiding = -1e4, swamping = -1e9, absorbing = -1e30F;
   std::optional<double> moderate;
   for (Adjustment &step : match.scores.adjustments) {
     if (!step.isMask()) {
@@ -103,7 +102,7 @@ bool Matcher::checkFillings() {
     } else if (!(step.filling <= hiding)) {
       return refuse("its mask writes a number above -10000, which does not "
                     "hide a key");
-    } else if (step.filling > absorbing) {
+    } else if (step.filling >= absorbing) {
       if (moderate && moderate != step.filling)
         return refuse("its masks write different numbers, which compete");
       moderate = std::exchange(step.filling, absorbing);
@@ -298,7 +297,7 @@ matchSum(TermReader &reader, const Term &result, const Accumulation &sum,
     if (reader.readNumber(sum.start) != 0)
       match.start = sum.start;
     Matcher matcher(reader, match, refuse);
-    if (matcher.takeMasks(zeroing.conditions, softmax->summed) &&
+    if (matcher.takeMasks(zeroing.conditions, *softmax) &&
         matcher.findReplacedOps() && matcher.checkFillings() &&
         matcher.assignAxes() && matcher.checkLimits(maxHeadSize))
       return match;

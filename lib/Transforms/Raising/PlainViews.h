@@ -7,6 +7,10 @@
 
 namespace seqpar {
 
+/// Replaces the branches that stand for a concatenation, or for a broadcast
+/// that changes nothing.
+void recoverWholeTensorOps(mlir::func::FuncOp function);
+
 /// Writes each chain of reshapes as at most one `expand_shape` and one
 /// `collapse_shape`, and each `tensor.extract` at the loops of a linalg op as
 /// an input of that op. Both then show which dimension is which.

@@ -49,6 +49,13 @@ Condition seqpar::readCondition(TermReader &reader, Condition condition) {
   return condition;
 }
 
+bool seqpar::isAmong(TermReader &reader, const Condition &one,
+                     ArrayRef<Condition> all) {
+  return llvm::any_of(all, [&](const Condition &other) {
+    return one.wanted == other.wanted && reader.areSame(one.term, other.term);
+  });
+}
+
 namespace {
 struct Parts {
   Product product;

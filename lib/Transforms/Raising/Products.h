@@ -48,6 +48,9 @@ readTerms(TermReader &reader, const Accumulation &sum,
 /// Leaves out negations.
 Condition readCondition(TermReader &reader, Condition condition);
 
+bool isAmong(TermReader &reader, const Condition &one,
+             llvm::ArrayRef<Condition> all);
+
 } // namespace seqpar
 
 #endif // SEQPAR_LIB_TRANSFORMS_RAISING_PRODUCTS_H

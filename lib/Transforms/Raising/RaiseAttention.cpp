@@ -11,6 +11,7 @@
 #include "PlainViews.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "seqpar/Dialect/SeqparOps.h"
@@ -62,10 +63,15 @@ static Operation *findNear(Operation *start, bool isAfter,
     auto visit = [&](OpOperand &use) {
       Operation *next = isAfter ? use.getOwner() : use.get().getDefiningOp();
       if (next && isa<TensorType>(use.get().getType()) && !readsOnlySize(use))
-        visited.insert(next);
+        visited.insert(isa<scf::IfOp>(next->getParentOp()) &&
+                               isa<scf::YieldOp>(next)
+                           ? next->getParentOp()
+                           : next);
     };
     if (isAfter)
       llvm::for_each(op->getUses(), visit);
+    else if (auto branch = dyn_cast<scf::IfOp>(op))
+      llvm::for_each(branch.thenYield()->getOpOperands(), visit);
     else
       llvm::for_each(op->getOpOperands(), visit);
   }
@@ -216,6 +222,7 @@ struct RaiseAttention : seqpar::impl::RaiseAttentionPassBase<RaiseAttention> {
     for (auto function : module.getOps<func::FuncOp>()) {
       if (!hasSoftmax(function))
         continue;
+      recoverWholeTensorOps(function);
       makeViewsPlain(function);
       if (!Raiser(function, maxHeadSize).run())
         continue;

@@ -56,6 +56,8 @@ private:
   const Axes &keys;
   /// The operand of the exponential in the numerator.
   Softmax numerator;
+  /// What the sums that guards test leave out.
+  SmallVector<Condition, 0> untested;
 };
 } // namespace
 
@@ -111,7 +113,8 @@ std::optional<Softmax> SoftmaxReader::readSum(const Term &term) {
 }
 
 std::optional<Softmax> SoftmaxReader::readGuardedSum(const Term &term) {
-  // After the shift by the maximum, a sum is 0 or at least 1.
+  // After the shift by the maximum, a sum is 0 or at least 1, if it does not
+  // leave out the key that has the maximum.
   constexpr double negligible = 2e-6;
   Computation guard = reader.read(term);
   for (bool side : {true, false}) {
@@ -124,8 +127,12 @@ std::optional<Softmax> SoftmaxReader::readGuardedSum(const Term &term) {
     std::optional<double> least = reader.readNumber(guard.operands[side]);
     if (least && *least >= 0 &&
         *least <= (guard.is<arith::AddFOp>() ? negligible : 1) &&
-        isShiftedByMaximum())
-      return readSum(guard.operands[!side]);
+        isShiftedByMaximum()) {
+      std::optional<Softmax> sum = readSum(guard.operands[!side]);
+      if (sum)
+        sum->assumedMasks = sum->summed;
+      return sum;
+    }
   }
   return readSum(term);
 }
@@ -204,9 +211,12 @@ bool SoftmaxReader::isShiftedByMaximum() {
 
 bool SoftmaxReader::isSum(const Term &term) {
   std::optional<Softmax> sum = readSum(term);
-  return sum && sum->scale == numerator.scale &&
-         reader.areSame(sum->operand, numerator.operand) &&
-         !reader.dependsOn(term, keys);
+  if (!sum || sum->scale != numerator.scale ||
+      !reader.areSame(sum->operand, numerator.operand) ||
+      reader.dependsOn(term, keys))
+    return false;
+  untested.append(sum->summed);
+  return true;
 }
 
 bool SoftmaxReader::holdsWithKeys(const Condition &condition) {
@@ -268,6 +278,9 @@ std::optional<Softmax> SoftmaxReader::take(Product &product, size_t weight) {
   llvm::erase_if(product.conditions, [&](const Condition &it) {
     return !reader.dependsOn(it.term, keys) && holdsWithKeys(it);
   });
+  for (const Condition &condition : untested)
+    if (softmax && !isAmong(reader, condition, softmax->summed))
+      softmax->assumedMasks.push_back(condition);
   return softmax;
 }
 

@@ -13,6 +13,9 @@ struct Softmax {
   double scale = 1;
   /// What the sum of the exponentials leaves out.
   llvm::SmallVector<Condition, 0> summed = {};
+  /// What the guards take for masks of the scores. Otherwise a guard could also
+  /// act on a query that sees a key.
+  llvm::SmallVector<Condition, 0> assumedMasks = {};
 };
 
 /// Whether `factor` can be the exponential or the sum of a softmax, or all of
