@@ -8,6 +8,7 @@ from pathlib import Path
 
 import harness
 import pytest
+import torch
 from support import SCRIPTS
 
 EXAMPLES = harness.ROOT / "examples" / "pytorch"
@@ -122,6 +123,10 @@ def test_gpu_check_of_parallelize_passes_on_the_cpu():
 
 
 @pytest.mark.skipif(not harness.HAS_CUDA, reason="seqpar was built without CUDA")
+@pytest.mark.skipif(
+    torch.version.cuda is not None,
+    reason="this PyTorch loads CUDA's real libraries, which displace the doubles",
+)
 def test_two_models_and_plain_calls_share_one_instance_on_a_gpu(tmp_path):
     doubles = harness.use_doubles(log=tmp_path / "log", folder=tmp_path)
     start(2, Path(__file__).with_name("on_doubles.py"), tmp_path, environment=doubles)

@@ -29,6 +29,8 @@ STRIDE_FUNCTIONS = {
     "check_contiguous_sizes_strides",
     "compute_elementwise_output_logical_to_physical_perm",
     "compute_elementwise_output_strides",
+    # Before PyTorch 2.13 it asks for a remainder, which only a negative stride uses.
+    "div_rtn",
     "is_channels_last_contiguous_2d",
     "is_channels_last_contiguous_3d",
     "is_contiguous",
