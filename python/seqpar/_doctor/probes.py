@@ -40,6 +40,8 @@ def probe_pytorch() -> str:
     for module in ("_pytorch", "_backend.tracer", "_importer.module"):
         import_module(f"seqpar.{module}")
     kind = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU"
+    if torch.version.cuda and not torch.version.cuda.startswith("13."):
+        kind += "; on a GPU, seqpar needs a build for CUDA 13"
     gpus = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
     return "\n".join(
         [
