@@ -21,12 +21,24 @@ FROM_CONDA = [
     *["cli11", "libabseil", "libgcc", "libgomp", "libhwy", "libstdcxx", "lld"],
     *["llvmdev", "mlir", "nlohmann_json", "xxhash", "zlib", "zstd"],
 ]
-FROM_PIP = ["nanobind", "nvidia-cuda-runtime", "nvidia-cudnn-frontend", "onednn-cpu-gomp"]
+FROM_PIP = [
+    "nanobind",
+    "nvidia-cuda-runtime",
+    "nvidia-cudnn-frontend",
+    "onednn-cpu-gomp",
+]
 
 # auditwheel renames what it bundles. OpenMP keeps its name, so that a process has one
 # pool of threads for PyTorch and us. The others come from the user's packages.
 OPENMP = "libgomp.so.1"
-NOT_RENAMED = [OPENMP, "libcublasLt.*", "libcudart.*", "libcudnn.*", "libmpi.*", "libnccl.*"]
+NOT_RENAMED = [
+    OPENMP,
+    "libcublasLt.*",
+    "libcudart.*",
+    "libcudnn.*",
+    "libmpi.*",
+    "libnccl.*",
+]
 # From seqpar/bin to where the extra "mpi" puts its libraries.
 MPI_FOLDER = "$ORIGIN/../../../../../lib"
 

@@ -1,4 +1,4 @@
-"""Runs the demo's model through both Python calls: on_ranks.py FOLDER, under torchrun."""
+"""Runs the demo's model through both Python calls: torchrun on_ranks.py FOLDER."""
 
 import sys
 
