@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Writes a manylinux_2_28 wheel with the CUDA back end into dist/. It runs on any
-# x86-64 Linux that has micromamba, and keeps all that it installs in build-wheel/.
+# Writes a manylinux_2_28 wheel with the CUDA back end into dist/. It needs Debian 12
+# and micromamba, and keeps all that it installs in build-wheel/.
 
 source "$(dirname "$0")/common.sh"
 work=$PWD/build-wheel
@@ -19,12 +19,12 @@ create() {
 }
 
 install_environments() {
-  local wanted address
+  local wanted address package
   wanted=$(cat scripts/wheel.sh wheel/environment.yml wheel/requirements.txt \
     cmake/cudnn-frontend.txt | sha256sum)
   [[ -e $work/installed && $(<"$work/installed") == "$wanted" ]] && return
   echo "Installing the compilers and libraries into $work"
-  rm -rf "$work"/{installed,env,abi3,backend,oldest,llvm-libstdcxx}
+  rm -rf "$work"/{installed,env,abi3,backend,highway,oldest,llvm-libstdcxx}
   create env --file wheel/environment.yml "llvmdev=$mlir" "lld=$mlir"
   create abi3 python=3.12 pip
   create oldest --no-deps libgcc-ng=8.5 libstdcxx-ng=8.5
@@ -43,12 +43,11 @@ install_environments() {
   echo "INPUT(libstdc++.so.6 \"$("$CXX" -print-file-name=libstdc++.a)\")" \
     >"$work/oldest/lib/libstdc++.so"
 
-  # Highway prints halves with a function of a later libgcc. Under another name,
-  # auditwheel brings that along.
-  cp "$env/lib/libgcc_s.so.1" "$env/lib/libhwy_gcc_s.so.1"
-  patchelf --replace-needed libgcc_s.so.1 libhwy_gcc_s.so.1 \
-    --output "$work/libhwy" "$env/lib/libhwy.so.1"
-  mv "$work/libhwy" "$(realpath "$env/lib/libhwy.so.1")"
+  # conda-forge's Highway needs a later libgcc, and Debian 12's does not.
+  update_package_lists
+  mkdir "$work/highway"
+  (cd "$work/highway" && apt-get download -qq libhwy1/bookworm libhwy-dev/bookworm)
+  for package in "$work"/highway/*.deb; do dpkg --extract "$package" "$work/highway"; done
 
   "$env/bin/pip" install --quiet --no-deps -r wheel/requirements.txt -r cmake/cudnn-frontend.txt
   "$env/bin/pip" install --quiet auditwheel wheel
@@ -64,6 +63,7 @@ build_wheel() {
   "$work/$1/bin/pip" wheel --verbose --no-build-isolation --no-deps --wheel-dir "$work/$1.wheel" \
     -C build-dir="$work/build" -C cmake.define.SEQPAR_BUNDLE_LLVM=ON \
     -C cmake.define.SEQPAR_CUDA=ON -C cmake.define.MLIR_DIR="$env/lib/cmake/mlir" \
+    -C cmake.define.hwy_DIR="$work/highway/usr/lib/x86_64-linux-gnu/cmake/hwy" \
     -C cmake.define.SEQPAR_LLVM_LIBSTDCXX_DIR="${libstdcxx[0]}" "${@:2}" .
 }
 

@@ -18,7 +18,7 @@ MAX_BYTES = 100_000_000
 
 # The packages whose code is in the wheel, as a library or compiled into ours.
 FROM_CONDA = [
-    *["cli11", "libabseil", "libgcc", "libgomp", "libhwy", "libstdcxx", "lld"],
+    *["cli11", "libabseil", "lld"],
     *["llvmdev", "mlir", "nlohmann_json", "xxhash", "zlib", "zstd"],
 ]
 FROM_PIP = [
@@ -63,19 +63,33 @@ def pack(tree: Path, folder: Path) -> Path:
     return get_only(folder)
 
 
+def find_conda_licences(name: str) -> Path:
+    record = get_only(ENVIRONMENT / "conda-meta", f"{name}-[0-9]*.json")
+    package = json.loads(record.read_text())["extracted_package_dir"]
+    return Path(package, "info", "licenses")
+
+
 def copy_licences(folder: Path) -> None:
-    for record in (ENVIRONMENT / "conda-meta").glob("*.json"):
-        package = json.loads(record.read_text())
-        if package["name"] in FROM_CONDA:
-            source = Path(package["extracted_package_dir"], "info", "licenses")
-            shutil.copytree(source, folder / package["name"])
+    for name in FROM_CONDA:
+        shutil.copytree(find_conda_licences(name), folder / name)
     for name in FROM_PIP:
         for file in distribution(name).files or []:
             if file.name.upper().startswith(("LICENSE", "NOTICE", "THIRD-PARTY")):
                 (folder / name).mkdir(exist_ok=True)
                 shutil.copy(str(file.locate()), folder / name)
-    if missing := [it for it in FROM_CONDA + FROM_PIP if not (folder / it).exists()]:
-        sys.exit(f"error: found no licence of {', '.join(missing)}")
+        if not (folder / name).exists():
+            sys.exit(f"error: found no licence of {name}")
+
+    highway = ENVIRONMENT.parent / "highway/usr/share/doc/libhwy1"
+    shutil.copytree(highway, folder / "highway", ignore=shutil.ignore_patterns("*.gz"))
+    # For libgcc, libgomp and libstdc++. Their packages have the exception to the GPL,
+    # but not the GPL.
+    shutil.copytree(ENVIRONMENT / "share/licenses/gcc", folder / "gcc")
+    shutil.copy(find_conda_licences("ld_impl_linux-64") / "COPYING3", folder / "gcc")
+    # nanobind's hash map has its licence only at the top of its headers.
+    header = "nanobind/ext/robin_map/include/tsl/robin_map.h"
+    text = distribution("nanobind").locate_file(header).read_text()
+    (folder / "nanobind" / "LICENSE.robin_map").write_text(text.partition("#ifndef")[0])
 
 
 def set_search_paths(tree: Path) -> None:

@@ -14,7 +14,6 @@ dependencies:
   - zstd-static
   # What is linked with version 4 runs on 5 too.
   - openmpi=4.1
-  - libhwy=1.4
   - libabseil=20220623
   - cli11
   - nlohmann_json
