@@ -45,6 +45,7 @@ seqpar-compile "$h3/forward.mlir" --mesh ulysses=2 --device cuda -o gpu.so
 ldd "$package/lib/libSeqparRuntimeCuda.so" | grep -E 'lib(cublasLt|cudart|cudnn|nccl)\.' | tee found
 [[ $(grep -c '=> /venv/.*/nvidia/' found) == 4 ]]
 python -m seqpar
+python products.py
 export GLOO_SOCKET_IFNAME=lo
 ranks=(torchrun --nproc-per-node 2 --master-addr 127.0.0.1)
 "${ranks[@]}" -m seqpar
