@@ -37,7 +37,7 @@ private:
     report({match.scores.product, reason.str(), cause});
     return false;
   }
-  Operation *findUseOfScores(const Term &term);
+  Operation *findUseOfScores(const Term &given);
   Axes chooseQueries(const Axes &candidates);
 
   TermReader &reader;

@@ -35,7 +35,7 @@ struct Refusal {
 
 /// `maxHeadSize` is 0 if there is no limit.
 std::optional<AttentionMatch>
-matchAttention(TermReader &reader, mlir::Value result, int64_t maxHeadSize,
+matchAttention(TermReader &reader, mlir::Value tensor, int64_t maxHeadSize,
                llvm::function_ref<void(Refusal)> refuse);
 
 } // namespace seqpar

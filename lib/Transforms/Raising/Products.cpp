@@ -26,10 +26,8 @@ Product &Product::operator*=(const Product &other) {
 
 Product Product::take(function_ref<bool(const Term &)> isTaken) {
   auto move = [&](auto &from, auto &to) {
-    auto *first = std::stable_partition(
-        from.begin(), from.end(), [&](auto &it) { return !isTaken(it.term); });
-    to.assign(first, from.end());
-    from.erase(first, from.end());
+    for (auto &it : std::exchange(from, {}))
+      (isTaken(it.term) ? to : from).push_back(it);
   };
   Product taken;
   move(factors, taken.factors);

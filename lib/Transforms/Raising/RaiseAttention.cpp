@@ -152,8 +152,8 @@ void Raiser::tryAsLast(Operation *op) {
       !(isReduction(op) ||
         holds<arith::DivFOp, arith::MulFOp, arith::SelectOp>(op)))
     return;
-  auto refuse = [&](Refusal it) {
-    refusals.try_emplace(it.product, std::move(it));
+  auto refuse = [&](const Refusal &it) {
+    refusals.try_emplace(it.product, it);
   };
   for (Value result : op->getResults()) {
     if (!isa<RankedTensorType>(result.getType()) || result.use_empty())

@@ -17,7 +17,7 @@ public:
   TermBuilder(TermReader &reader, ExprEmitter &sizes, mlir::Location loc,
               Place shape);
 
-  mlir::Value emit(const Term &term);
+  mlir::Value emit(const Term &given);
   mlir::Value emit(const Product &product, mlir::Type type);
   mlir::Value select(const Condition &condition, mlir::Value ifHolds,
                      mlir::Value otherwise);

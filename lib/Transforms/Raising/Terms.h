@@ -54,13 +54,13 @@ public:
   /// Has `tensor` read as if it were an argument.
   void hide(mlir::Value tensor) { hidden.insert(tensor); }
 
-  Computation read(const Term &term, bool skipsRounding = true);
+  Computation read(const Term &given, bool skipsRounding = true);
   std::optional<double> readNumber(const Term &term) {
     return readNumber(term, maxDepth);
   }
 
   /// The loops get new axes, or else must run over just `over`.
-  std::optional<Accumulation> readReduction(const Term &term,
+  std::optional<Accumulation> readReduction(const Term &given,
                                             const Axes *over = nullptr);
 
   /// Returns the axes that `term` may depend on.
@@ -85,8 +85,8 @@ private:
   mlir::linalg::LinalgOp getProducer(const Term &term) const;
 
   std::optional<double> readNumber(const Term &term, int depthLeft);
-  Axes getAxes(const Term &term, int depthLeft);
-  bool areSame(const Term &a, const Term &b, int depthLeft);
+  Axes getAxes(const Term &given, int depthLeft);
+  bool areSame(const Term &first, const Term &second, int depthLeft);
 
   llvm::DenseSet<mlir::Value> hidden;
 };
