@@ -114,7 +114,8 @@ def assemble(wheel: Path, abi3_wheel: Path, scratch: Path) -> Path:
     run(
         *["auditwheel", "repair", "--plat=manylinux_2_28_x86_64", "--only-plat"],
         *[f"--exclude={it}" for it in NOT_RENAMED],
-        *["--zip-compression-level=1", "--wheel-dir", scratch / "audited", joined],
+        *["--zip-compression-level=1", f"--wheel-dir={scratch / 'audited'}"],
+        joined,
     )
     tree = unpack(get_only(scratch / "audited"), scratch / "final")
     set_search_paths(tree)

@@ -27,8 +27,8 @@ class Block(nn.Module):
         q, k, v = heads.transpose(1, 2).split([HEADS, KEY_HEADS, KEY_HEADS], dim=1)
         y = scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True)
         x = x + self.out(y.transpose(1, 2).flatten(2))
-        mixed: Tensor = self.mix(x)
-        return x + silu(mixed)
+        result: Tensor = x + silu(self.mix(x))
+        return result
 
 
 torch.manual_seed(0)
