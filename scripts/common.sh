@@ -125,6 +125,14 @@ install_cuda_test_packages() {
     -r test/cuda/requirements.txt
 }
 
+# Installs what the tests need, and builds them. Arguments go to CMake.
+build_tests() {
+  install_packages iproute2 libgmock-dev libgtest-dev
+  install_python_packages
+  install_cuda_test_packages
+  build test -DPython3_EXECUTABLE="$PWD/build/venv/bin/python" "$@"
+}
+
 # Installs our own package into build/venv, reusing what build/ has compiled.
 install_seqpar_package() {
   CMAKE_BUILD_PARALLEL_LEVEL=$(count_jobs) build/venv/bin/pip install --quiet \

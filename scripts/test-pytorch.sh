@@ -12,10 +12,9 @@ for version in "$@"; do
   fi
 done
 
-install_packages iproute2 libgmock-dev libgtest-dev
-install_python_packages
-install_cuda_test_packages
-build test -DPython3_EXECUTABLE="$PWD/build/venv/bin/python"
+# Our arguments are versions, and not for CMake.
+# shellcheck disable=SC2119
+build_tests
 
 # The native code does not depend on PyTorch, so one wheel serves all versions.
 folder=build/pytorch

@@ -2,10 +2,7 @@
 # Installs what is missing, builds, and runs every test. Arguments go to CMake.
 
 source "$(dirname "$0")/common.sh"
-install_packages iproute2 libgmock-dev libgtest-dev
-install_python_packages
-install_cuda_test_packages
-build test -DPython3_EXECUTABLE="$PWD/build/venv/bin/python" "$@"
+build_tests "$@"
 install_seqpar_package
 
 status=0
