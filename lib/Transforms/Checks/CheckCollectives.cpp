@@ -248,6 +248,13 @@ void Checker::checkEntry(func::FuncOp entry) {
   }
 }
 
+static void explainOutsider(InFlightDiagnostic &diagnostic,
+                            Operation *outsider) {
+  diagnostic.attachNote(outsider->getLoc())
+      << "nothing is known of the control flow of '" << outsider->getName()
+      << "'";
+}
+
 /// All ranks are taken to enter a function, but not to stay together in it.
 void Checker::warnOfOutsider(Operation *outsider, Operation *op) {
   if (isa<SymbolOpInterface>(op) || op == outsider ||
@@ -259,9 +266,7 @@ void Checker::warnOfOutsider(Operation *outsider, Operation *op) {
       << "'" << op->getName()
       << "' might communicate, since its effects are unknown, and it cannot "
          "be checked";
-  warning.attachNote(outsider->getLoc())
-      << "nothing is known of the control flow of '" << outsider->getName()
-      << "'";
+  explainOutsider(warning, outsider);
 }
 
 /// Refuses collectives that `outsider`, which is no `func.func`, can lead to.
@@ -286,9 +291,7 @@ void Checker::refuseReachedFrom(Operation *outsider) {
             << "' cannot be checked, since it can be reached from outside the "
                "module's own func.func ops";
       if (op != outsider)
-        error.attachNote(outsider->getLoc())
-            << "nothing is known of the control flow of '"
-            << outsider->getName() << "'";
+        explainOutsider(error, outsider);
     });
   }
 }
