@@ -43,6 +43,6 @@ int main() {
   }
   std::ranges::sort(firsts);
   std::ranges::sort(laters);
-  std::printf("A new length takes %.1f ms, and %.0f ms without the cache\n",
-              laters[turns / 2], firsts[turns / 2]);
+  std::printf("A new length takes %.2g ms, and %.2g s without the cache\n",
+              laters[turns / 2], firsts[turns / 2] / 1000);
 }

@@ -12,7 +12,14 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
-from support import compile_module, format_table, get_ratio, measure_fma_peak, run
+from support import (
+    compile_module,
+    format_noisy,
+    format_table,
+    get_ratio,
+    measure_fma_peak,
+    run,
+)
 
 MODULE = """
 !t = tensor<?x?x?x?xDTYPE>
@@ -68,10 +75,10 @@ class Case:
 
     def describe(self, in_f32: "Case") -> list[str]:
         return [
-            *(f"{max(it):.0f}" for it in (self.ours, self.theirs, self.peaks)),
-            f"{get_ratio(self.ours, self.theirs):.2f}",
-            f"{max(self.ours) / max(self.peaks):.0%}",
-            f"{get_ratio(self.ours, in_f32.ours):.2f}",
+            *(format_noisy(max(it)) for it in (self.ours, self.theirs, self.peaks)),
+            format_noisy(get_ratio(self.ours, self.theirs)),
+            f"{format_noisy(100 * max(self.ours) / max(self.peaks))}%",
+            format_noisy(get_ratio(self.ours, in_f32.ours)),
         ]
 
 

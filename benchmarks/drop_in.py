@@ -21,7 +21,7 @@ import torch
 from safetensors.torch import load_file
 from seqpar._backend.graphs import CompiledGraph
 from seqpar._backend.session import Session
-from support import format_table, get_ratio
+from support import format_noisy, format_table, get_ratio
 from workloads import TINY, load_model, write_files
 
 CALLS_IN_A_TURN = 10
@@ -78,15 +78,13 @@ def main() -> int:
     ):
         write_files(TINY, Path(name))
         cold, warm = pool.map(measure, [Path(name)] * 2, [turns] * 2)
+    shown = [{key: format_noisy(it) for key, it in run.items()} for run in (cold, warm)]
     rows = [
         ["", "Empty cache", "After a restart"],
-        ["First call", *(f"{it['first']:.1f} s" for it in (cold, warm))],
-        ["Of that, ours", *(f"{it['own']:.2f} s" for it in (cold, warm))],
-        ["A later call", *(f"{it['ours']:.1f} ms" for it in (cold, warm))],
-        [
-            "Eager PyTorch",
-            *(f"{it['theirs']:.1f} ms, **{it['ratio']:.1f} x**" for it in (cold, warm)),
-        ],
+        ["First call", *(f"{it['first']} s" for it in shown)],
+        ["Of that, ours", *(f"{it['own']} s" for it in shown)],
+        ["A later call", *(f"{it['ours']} ms" for it in shown)],
+        ["Eager PyTorch", *(f"{it['theirs']} ms, **{it['ratio']} x**" for it in shown)],
     ]
     print(format_table(rows))
     return 0 if max(cold["difference"], warm["difference"]) < 2e-5 else 1

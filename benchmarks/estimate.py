@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import workloads
-from support import TOOLS, compile_module, format_table, measure_peak
+from support import TOOLS, compile_module, format_noisy, format_table, measure_peak
 
 MESHES = {"ulysses=1": 1, "ulysses=2": 2, "ring=2": 2, "tp=2": 2}
 
@@ -35,7 +35,12 @@ def describe(turns: list[list[float]]) -> list[str]:
     time = statistics.median(it[0] / it[1] for it in turns)
     memory = statistics.median(it[2] / it[3] for it in turns)
     seconds, peak = (statistics.median(it[i] for it in turns) for i in (1, 3))
-    return [f"{seconds:.2g} s", f"{time:.2f}", f"{peak:.0f} MB", f"{memory:.2f}"]
+    return [
+        f"{format_noisy(seconds)} s",
+        f"{time:.1f}",
+        f"{peak:.0f} MB",
+        f"{memory:.2f}",
+    ]
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
-from support import ROOT, compile_module, format_table, get_ratio, run
+from support import ROOT, compile_module, format_noisy, format_table, get_ratio, run
 
 # Without hoisting, with it alone, and with packing too.
 OPTIONS = [["--no-hoist"], ["--no-pack"], []]
@@ -40,12 +40,12 @@ def main() -> None:
                     for _ in range(turns)
                 ]
                 plain, *others = zip(*times, strict=True)
-                speedups = (f"{get_ratio(plain, it):.2f} x" for it in others)
+                speedups = (f"{get_ratio(plain, it):.1f} x" for it in others)
                 table.append(
                     [
                         transport,
                         f"{rows:,}",
-                        f"{1000 * statistics.median(plain):.2f} ms",
+                        f"{format_noisy(1000 * statistics.median(plain))} ms",
                         *speedups,
                     ]
                 )

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import format_table, get_ratio, measure_peak, run
+from support import format_noisy, format_table, get_ratio, measure_peak, run
 from workloads import WIDE, get_files, prepare, write_input
 
 ROWS = (1023, 10230)
@@ -57,13 +57,14 @@ def main() -> int:
         "Seconds",
         f"Peak MiB of a rank, above the {peaks[19]:.0f} of 19 rows",
     ]
+    pairs = [
+        [f"{it:,.0f}" for it in operations],
+        [format_noisy(it) for it in seconds],
+        [f"{it:,.0f}" for it in memory],
+    ]
     table = [["", *(f"{it:,} rows" for it in ROWS), "Growth"]]
-    for label, pair, growth in zip(
-        labels, (operations, seconds, memory), growths, strict=True
-    ):
-        table.append(
-            [label, *(f"{it:,.{2 * (it < 20)}f}" for it in pair), f"{growth:.1f}"]
-        )
+    for label, pair, growth in zip(labels, pairs, growths, strict=True):
+        table.append([label, *pair, format_noisy(growth)])
     print(format_table(table))
     return (
         0

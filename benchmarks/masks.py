@@ -129,7 +129,7 @@ def compare_memory(bench: Bench) -> bool:
             f"{mesh:>28}:",
             *(f"{it:5.0f}" for it in peaks),
             " |",
-            *(f"{it:5.2f}" for it in slopes),
+            *(f"{it:4.1f}" for it in slopes),
         )
         # With a quadratic part, the last slope would be four times the first.
         is_linear &= slopes[-1] < 1.25 * slopes[0]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 from peer import Peer
-from support import format_table, get_ratio
+from support import format_noisy, format_table, get_ratio
 from workloads import WORKLOADS, Workload, write_files
 
 LABELS = [
@@ -40,10 +40,11 @@ def compare(workload: Workload, folder: Path, turns: int) -> tuple[list[str], bo
         (ours.output[key] - it).abs().max() for key, it in theirs.output.items()
     ]
     difference = float(torch.stack(differences).max())
+    shown = [format_noisy(1000 * statistics.median(it)) for it in (own, other)]
     return [
         workload.title,
-        f"{1000 * statistics.median(own):,.0f} ms",
-        f"{1000 * statistics.median(other):,.0f} ms, **{get_ratio(other, own):.2f} x**",
+        f"{shown[0]} ms",
+        f"{shown[1]} ms, **{format_noisy(get_ratio(other, own))} x**",
         f"{ours.collectives} and {theirs.collectives}",
         f"{difference:.0e}",
     ], difference < (2e-5 if workload.dtype == torch.float32 else 0.1)

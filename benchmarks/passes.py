@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import TOOLS
+from support import TOOLS, format_noisy, get_ratio
 
 PASSES = ("CheckCollectivesPass", "HoistLengthsPass")
 SIZES = (2_000, 20_000)
@@ -79,9 +79,12 @@ def main() -> int:
             for module, count in zip(modules, SIZES, strict=True):
                 module.write_text(write_module(block, count))
             turns = [[time_passes(it) for it in modules] for _ in range(TURNS)]
-            small, large = map(statistics.median, zip(*turns, strict=True))
-            ratios.append(large / small)
-            print(f"{name:>6}: {small:.3f} s, {large:.3f} s, ratio {ratios[-1]:.1f}")
+            small, large = zip(*turns, strict=True)
+            ratios.append(get_ratio(large, small))
+            times = (
+                f"{format_noisy(statistics.median(it))} s," for it in (small, large)
+            )
+            print(f"{name:>6}:", *times, "ratio", format_noisy(ratios[-1]))
     return 0 if max(ratios) <= 15 else 1
 
 

@@ -11,19 +11,7 @@ import tempfile
 from pathlib import Path
 
 from machine_code import read_blocks
-from support import TOOLS, format_table
-
-
-def import_h3(folder: Path) -> Path:
-    """diffusers' defaults are the real sizes. All blocks are alike, so four do."""
-    config = {"_class_name": "MiniMaxH3Transformer3DModel", "num_layers": 4}
-    (folder / "config.json").write_text(json.dumps(config))
-    importer, module = (
-        Path(sys.executable).with_name("seqpar-import"),
-        folder / "h3.mlir",
-    )
-    subprocess.run([importer, folder, "--dtype=bf16", "-o", module], check=True)
-    return module
+from support import TOOLS, format_table, write_real_h3
 
 
 def main() -> None:
@@ -39,7 +27,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        block = read_blocks(TOOLS, import_h3(folder), options.ulysses)[-1]
+        # All blocks are alike, so four do.
+        subprocess.run(write_real_h3(folder, num_layers=4), check=True)
+        block = read_blocks(TOOLS, folder / "h3.mlir", options.ulysses)[-1]
         sizes = {it.name: (it.kind, it.row_bytes) for it in block.kernels}
         (folder / "kernels.json").write_text(json.dumps(sizes))
 

@@ -6,14 +6,13 @@ Nothing runs on a GPU, and no weights are needed.
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-from support import TOOLS, format_table
+from support import TOOLS, format_table, write_real_h3
 
 GPUS = [2**it for it in range(10)]
 ROWS = [37_710, 109_062]
@@ -29,15 +28,6 @@ PUBLISHED = [
 ]
 
 Estimate = dict[str, Any]
-
-
-def import_h3(folder: Path) -> Path:
-    """diffusers' defaults are the sizes of the real model."""
-    config = {"_class_name": "MiniMaxH3Transformer3DModel"}
-    (folder / "config.json").write_text(json.dumps(config))
-    importer, module = Path(sys.executable).with_name("seqpar-import"), folder / "h3"
-    subprocess.run([importer, folder, "--dtype=bf16", "-o", module], check=True)
-    return module
 
 
 def estimate(
@@ -119,7 +109,8 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("build/scaling.svg"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        module = import_h3(Path(folder))
+        subprocess.run(write_real_h3(Path(folder)), check=True)
+        module = Path(folder) / "h3.mlir"
         print(compare_with_published(module))
         curves = {
             rows: [estimate(module, options.hardware, rows, it, {}) for it in GPUS]

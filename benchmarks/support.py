@@ -7,13 +7,23 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(os.environ.get("SEQPAR_TOOLS", ROOT / "build" / "bin"))
+IMPORTER = Path(sys.executable).with_name("seqpar-import")
 
 Words = Sequence[str | Path]
+
+
+def write_real_h3(folder: Path, **changes: int) -> Words:
+    """Returns the command that imports the real MiniMax-H3 as "h3.mlir" in `folder`."""
+    # diffusers' defaults are the sizes of the real model.
+    config = {"_class_name": "MiniMaxH3Transformer3DModel", **changes}
+    (folder / "config.json").write_text(json.dumps(config))
+    return [IMPORTER, folder, "--dtype=bf16", "-o", folder / "h3.mlir"]
 
 
 def compile_module(folder: Path, module: Path | str, *options: str) -> Path:
@@ -46,15 +56,18 @@ def run(
     return dict(json.loads(report.read_text())["calls"][0])
 
 
-def measure_peak(artifact: Path, words: Words) -> float:
-    """The resident MiB of the largest process of a run, mapped files included."""
+def measure_resident(command: Words) -> float:
+    """The resident MiB of its largest process, mapped files included."""
     # A child starts with the peak of its parent, so a small one comes between.
     script = (
         "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command: Words = [sys.executable, "-c", script, TOOLS / "seqpar-run", artifact]
-    return int(subprocess.check_output([*command, *words])) / 1024
+    return int(subprocess.check_output([sys.executable, "-c", script, *command])) / 1024
+
+
+def measure_peak(artifact: Path, words: Words) -> float:
+    return measure_resident([TOOLS / "seqpar-run", artifact, *words])
 
 
 def measure_fma_peak() -> float:
@@ -65,6 +78,11 @@ def measure_fma_peak() -> float:
 def get_ratio(tops: Sequence[float], bottoms: Sequence[float]) -> float:
     """Pairs of one turn share a spell of a noisy machine."""
     return statistics.median(a / b for a, b in zip(tops, bottoms, strict=True))
+
+
+def format_noisy(value: float) -> str:
+    """A time or a ratio of times, of which no more than two digits repeat."""
+    return f"{Decimal(f'{value:.1e}'):,f}"
 
 
 def format_table(rows: Sequence[Sequence[str]]) -> str:

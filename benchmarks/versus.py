@@ -17,7 +17,7 @@ import torch
 from matplotlib.figure import Figure
 from peer import Peer
 from safetensors.torch import load_file
-from support import format_table, get_ratio, measure_peak, run
+from support import format_noisy, format_table, get_ratio, measure_peak, run
 from workloads import WORKLOADS, Workload, get_files, prepare
 
 CONTENDERS = [
@@ -36,8 +36,11 @@ class Outcome:
     peaks: tuple[float, float]
     difference: float
 
-    def get_speedup(self, contender: int) -> float:
-        return get_ratio(self.times[contender], self.times[0])
+    def get_milliseconds(self) -> list[float]:
+        return [1000 * statistics.median(it) for it in self.times]
+
+    def get_speedups(self) -> list[float]:
+        return [get_ratio(it, self.times[0]) for it in self.times[1:]]
 
 
 def compare(workload: Workload, folder: Path, turns: int) -> Outcome:
@@ -74,13 +77,11 @@ def compare(workload: Workload, folder: Path, turns: int) -> Outcome:
 
 def tabulate(outcomes: dict[str, Outcome]) -> str:
     def describe(outcome: Outcome) -> list[str]:
-        times = [
-            f"{1000 * statistics.median(it):,.{int(it[0] < 0.1)}f} ms"
-            for it in outcome.times
-        ]
+        own, *others = (format_noisy(it) for it in outcome.get_milliseconds())
+        speedups = (format_noisy(it) for it in outcome.get_speedups())
         return [
-            times[0],
-            *(f"{times[it]}, **{outcome.get_speedup(it):.2f} x**" for it in (1, 2, 3)),
+            f"{own} ms",
+            *(f"{a} ms, **{b} x**" for a, b in zip(others, speedups, strict=True)),
             str(outcome.collectives),
             "{:.0f} and {:.0f}".format(*outcome.peaks),
             f"{outcome.difference:.0e}",
@@ -101,9 +102,9 @@ def draw(outcomes: dict[str, Outcome], path: Path) -> None:
     figure = Figure(figsize=(3 + 2.4 * len(outcomes), 2.2), layout="constrained")
     panels = figure.subplots(1, len(outcomes), sharey=True, squeeze=False)[0]
     for panel, (title, outcome) in zip(panels, outcomes.items(), strict=True):
-        times = [1000 * statistics.median(it) for it in outcome.times]
+        times = outcome.get_milliseconds()
         bars = panel.barh(CONTENDERS, times, color=["tab:blue"] + ["silver"] * 3)
-        panel.bar_label(bars, [f"{it:,.{int(it < 100)}f}" for it in times], padding=3)
+        panel.bar_label(bars, [format_noisy(it) for it in times], padding=3)
         panel.set(title=title, xlabel="ms for a forward", xlim=(0, 1.3 * max(times)))
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].invert_yaxis()

@@ -1,7 +1,6 @@
 """MiniMax-H3 at the sizes that the benchmarks use, with random weights."""
 
 import subprocess
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import diffusers
 import torch
 from safetensors.torch import save_file
-from support import ROOT, compile_module
+from support import IMPORTER, ROOT, compile_module
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,8 @@ def write_files(workload: Workload, folder: Path) -> None:
 def prepare(workload: Workload, folder: Path) -> Path:
     """Writes the files, and returns the artifact."""
     write_files(workload, folder)
-    importer = Path(sys.executable).with_name("seqpar-import")
     subprocess.run(
-        [importer, folder / "model", "-o", folder / "model.mlir"], check=True
+        [IMPORTER, folder / "model", "-o", folder / "model.mlir"], check=True
     )
     return compile_module(folder, folder / "model.mlir", "--mesh=ulysses=2")
 
