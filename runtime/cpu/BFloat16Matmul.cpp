@@ -1,4 +1,14 @@
 //===- BFloat16Matmul.cpp - Products on the bf16 units of a CPU -----------===//
+//
+// oneDNN multiplies the factors where they lie, and adds the bias or the old
+// output in the same call. It is first asked for a plan, its choice of a
+// kernel, that writes the output directly. If it has no good one, or the output
+// is strided or f16, the sums go to a temporary in f32 and are copied from
+// there, so they are still rounded only once. oneDNN accepts nearly any
+// product, if only with its slow reference code, so a plan is judged by the
+// name of its kernel. Its workspace comes from the device's pool.
+//
+//===----------------------------------------------------------------------===//
 
 #include "cpu/BFloat16Matmul.h"
 

@@ -1,4 +1,14 @@
 //===- ExpandMath.cpp - Write math functions so that loops vectorise ------===//
+//
+// A math op on a vector, if the CPU has no instruction for it, ends up as a
+// library call for each element. So on a CPU, the commonest math functions
+// become upstream's polynomial approximations, and rounding to bf16 becomes
+// integer arithmetic on the bits of an f32. That adds just under half a unit of
+// the last place kept, and one more if that place is odd, so ties go to even. A
+// NaN gets its quiet bit instead, since rounding could turn it into an infinity
+// or a zero. The other rewrites apply on a GPU too.
+//
+//===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

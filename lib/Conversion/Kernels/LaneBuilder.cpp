@@ -1,4 +1,14 @@
 //===- LaneBuilder.cpp - Values of neighbouring iterations ----------------===//
+//
+// A lane is one of the iterations of a loop that run together as a vector. A
+// value stays in the form that says most about its lanes, such as one scalar
+// for all, until a user asks for a vector or for a single lane. Each new op is
+// folded at once, and else looked up by its hash among the earlier ones. An
+// equal op replaces it if that is in the same block or one around it. So
+// callers can ask for a value again without keeping it, and can compare two by
+// identity. Loads are merged too, with no look at the stores in between.
+//
+//===----------------------------------------------------------------------===//
 
 #include "LaneBuilder.h"
 

@@ -1,4 +1,14 @@
 //===- LowerOps.cpp - The runtime calls that stand for each op ------------===//
+//
+// Each op is replaced on its own, most by one call of a function in ABI.h. The
+// arguments are 64-bit words and pointers. A buffer is passed as a description
+// of its address, sizes and strides, and a list of lengths as a pointer to one
+// word for each rank. Anything larger is stored on the stack as a struct, whose
+// fields must be listed here in the order that ABI.h gives them. Results are
+// cast back to the op's own types, so their users need not be lowered yet. No
+// status is tested here: EarlyReturns.cpp adds that afterwards.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"

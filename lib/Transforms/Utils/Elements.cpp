@@ -1,4 +1,15 @@
 //===- Elements.cpp - One element of the result of a dense op -------------===//
+//
+// Each op is read backwards: from the indices of an element of its result to
+// those of the elements that it needs. A slice or reshape becomes arithmetic on
+// the indices, a concatenation or insertion a branch on one of them, a
+// `linalg.generic` a copy of its body, and a reduction a `reduce_row` around
+// that copy. Only one op is expanded at a time. The reads that it leaves can be
+// expanded in turn, so a chain of ops becomes one scalar formula with no
+// tensors in between, and the caller chooses where to stop. Indices are folded
+// as they are built, so a branch on a constant one is never made.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Elements.h"
 

@@ -1,4 +1,14 @@
 //===- ExprEmitter.cpp - Code that computes a symbolic length -------------===//
+//
+// An expression is a graph whose nodes may be shared. It is walked depth first,
+// and each node becomes scalar ops after its operands have. The resolver is
+// asked on the way down, so nothing below a node that it knows is emitted.
+// Values are remembered from one call to the next, which is why the insertion
+// point may not move back: they must dominate their later uses. A node that
+// stands for an op of the program is a clone of that op. If it is a division
+// that would be undefined, it divides by 1 instead.
+//
+//===----------------------------------------------------------------------===//
 
 #include "ExprEmitter.h"
 

@@ -1,4 +1,13 @@
-"""Runs the calls of one compiled model, so that an error on a rank reaches all."""
+"""Runs the calls of one compiled model, so that an error on a rank reaches all.
+
+A *meeting* is a collective in which the ranks compare what they are about to run. If a
+call fails on a rank before its first meeting, the others would wait there until the
+time-out. So that rank goes to the meeting anyway, with its error, and all raise. After
+a meeting, the others may be in any collective. The rank then posts its failure on the
+board (see _board.py), which reaches them through the process group's store. A call
+holds the *turn*, a lock, throughout, so that two threads do not mix their collectives.
+The session also keeps what outlives a call, such as programs and uploads.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping

@@ -1,4 +1,12 @@
-"""Ops that write at the indices that tensors hold. The last duplicate wins."""
+"""Ops that write at the indices that tensors hold. The last duplicate wins.
+
+Each op is brought into one form, a `tensor.scatter`: a table with the coordinates of
+each update, and a source with the updates in its leading dimensions. Several tensors of
+indices are broadcast together, and one elementwise map makes the table from them. A
+single boolean mask becomes a `where` instead, since the number of elements that it
+selects depends on the data. MLIR requires `unique` on a scatter, but the indices need
+not be so: ExpandToLinalg.cpp expands it in a way that defines the result.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,4 +1,13 @@
-"""The hooks that tell an attention or a gather in which module it is."""
+"""The hooks that tell an attention or a gather in which module it is.
+
+A *site* is a module that attends or whose results are gathered. It keeps records of how
+their operands are split. An attention is a plain function call, so hooks push its
+module's site onto a stack of the thread's, where the call finds it. To find those
+modules, a tracked forward (see tracker.py) hooks every module for its duration, and the
+innermost one at each call of PyTorch's attention gets lasting hooks. The records depend
+on the kind of arguments, so each forward first installs its own in the sites, as does a
+backward pass in which checkpointing may run a part of it again.
+"""
 
 import threading
 from collections.abc import Callable, Iterator

@@ -1,4 +1,13 @@
-"""Turns a plan in the form of diffusers' `_cp_plan` into hooks."""
+"""Turns a plan in the form of diffusers' `_cp_plan` into hooks.
+
+The plan maps patterns of module names to what is split or gathered there. In a mapping,
+a string names an argument to split before the module runs, and an integer a result to
+split after it. Any other entry lists the dimensions along which results are gathered.
+Each tensor that the plan splits is a *stream*, and is numbered in the plan's order, so
+all ranks number them alike without a message. The hooks only find the tensors, and
+leave the work to the running `Forward`. Without one they change nothing, so the model
+can still run whole.
+"""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,15 @@
 //===- Parameters.cpp - Weights on the device -----------------------------===//
+//
+// A weight is looked up by name in the checkpoint at its first use, and
+// uploaded only when its elements are asked for. A rank that needs just a
+// piece, such as its share of the heads, packs that on the host and uploads
+// nothing else. It then drops the file's pages, so that neither side holds the
+// whole weight. Uploads are kept by their address on the host, so two names for
+// one tensor share a copy. A piece of a weight that is already on the device is
+// a pointer into it if it is one contiguous range, and is otherwise packed into
+// a block of the pool each time.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/program/Parameters.h"
 

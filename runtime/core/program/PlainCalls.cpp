@@ -1,4 +1,14 @@
 //===- PlainCalls.cpp - Plans and attention without a program -------------===//
+//
+// Each method opens a `Forward` of its own, so nothing of the caller's forward
+// is kept here: the caller holds the plan, which is the number of queries and
+// keys on each rank, and passes it to each attention. A plan is one all-gather
+// of those numbers and of the values that must agree. A rank with a bad request
+// still takes part, and sends a refusal, so that all fail together and none is
+// left waiting. An attention works out the sizes of its messages from the plan,
+// and so needs no gather of its own for them.
+//
+//===----------------------------------------------------------------------===//
 
 #include "core/program/PlainCalls.h"
 

@@ -1,4 +1,15 @@
 //===- HopperEpilogue.h - Merging and storing a warp's rows -----*- C++ -*-===//
+//
+// After its last tile of keys, a warp has weighted sums of values for 16
+// queries, not yet divided by the sum of the weights. An earlier call, over
+// other keys, may have left an output and its log-sum-exp: the logarithm of the
+// softmax's denominator. One factor for each side then both normalizes and
+// merges, and the rows go from registers straight to global memory. If `redo`
+// is given, a warp that finds a NaN stores no row, and marks its queries for
+// AttentionFma.cu to compute again. So an earlier output is still intact for
+// that, even when merging in place.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef SEQPAR_RUNTIME_CUDA_KERNELS_HOPPER_HOPPEREPILOGUE_H
 #define SEQPAR_RUNTIME_CUDA_KERNELS_HOPPER_HOPPEREPILOGUE_H

@@ -1,4 +1,15 @@
 //===- HopperQueues.h - What the loader hands to the groups -----*- C++ -*-===//
+//
+// One warp, the loader, fills shared memory for the warpgroups that compute.
+// Tasks, queries, keys and values each have a queue, so a tile of keys can be
+// replaced while its values are still in use. A slot has two hardware barriers.
+// `filled` ends a phase when the loader has arrived and its copy has landed,
+// and `freed` when every reading warp has arrived. A wait names a phase only by
+// its parity, so each warp counts its own place over two laps of the queue. All
+// warps pass the slots in the same order, and so they share no head or tail,
+// and the loader can run ahead without a barrier for the whole block.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef SEQPAR_RUNTIME_CUDA_KERNELS_HOPPER_HOPPERQUEUES_H
 #define SEQPAR_RUNTIME_CUDA_KERNELS_HOPPER_HOPPERQUEUES_H
