@@ -7,14 +7,19 @@ if(NOT SEQPAR_CUDA)
   return()
 endif()
 
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/cudnn-frontend.txt
+  SEQPAR_CUDNN_FRONTEND_PACKAGE REGEX ==)
+
 # Where pip installs. Even in its isolated builds, sysconfig names the environment
-# that is installed into.
+# that is installed into. On RHEL, purelib and platlib are two folders.
 set(SEQPAR_SITE_PACKAGES "")
 foreach(python ${Python3_EXECUTABLE} ${Python_EXECUTABLE} python3)
-  execute_process(
-    COMMAND ${python} -c "import sysconfig; print(sysconfig.get_path('platlib'))"
-    OUTPUT_VARIABLE site OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  list(APPEND SEQPAR_SITE_PACKAGES ${site})
+  foreach(kind purelib platlib)
+    execute_process(
+      COMMAND ${python} -c "import sysconfig; print(sysconfig.get_path('${kind}'))"
+      OUTPUT_VARIABLE site OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    list(APPEND SEQPAR_SITE_PACKAGES ${site})
+  endforeach()
 endforeach()
 set(SEQPAR_NVIDIA_PACKAGES cu13 cudnn nccl)
 set(packages "")
@@ -71,6 +76,7 @@ if(missing)
     message(FATAL_ERROR "This machine has NVIDIA's driver, but the CUDA back end "
       "needs: ${missing}. Beside a PyTorch for CUDA 13, first run\n"
       "  pip install 'cuda-toolkit[cccl,crt,nvcc,nvvm]==13.0.*'\n"
+      "  pip install --no-deps ${SEQPAR_CUDNN_FRONTEND_PACKAGE}\n"
       "For CPUs alone, give pip\n  -C cmake.define.SEQPAR_CUDA=OFF")
   endif()
   message(NOTICE "Building without the CUDA back end, which needs: ${missing}")

@@ -2,10 +2,7 @@
 # toolkit has them. Their wheel depends on large packages that we do not use, so
 # it is no build requirement of ours, and the back end works without it.
 
-file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/cudnn-frontend.txt
-  SEQPAR_CUDNN_FRONTEND_PACKAGE REGEX ==)
-
-# Rejects a folder with an older version than that of the package above.
+# Rejects a folder with an older version than the one in cudnn-frontend.txt.
 function(seqpar_check_cudnn_frontend result folder)
   file(STRINGS ${folder}/cudnn_frontend_version.h lines
     REGEX "define CUDNN_FRONTEND_(MAJOR|MINOR|PATCH)_VERSION")

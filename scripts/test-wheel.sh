@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Tries the wheel of dist/ in a bare tree of another Debian release, which has only
-# Python and pip: test-wheel.sh [RELEASE]. With PyTorch, the tree takes about 7 GB.
+# Tries the wheel of dist/ in a bare tree of a Debian release, which has only Python
+# and pip: test-wheel.sh [RELEASE]. With PyTorch, the tree takes about 7 GB. The default
+# has Python 3.13; bookworm has 3.11, which loads the wheel's other extension module.
 
 source "$(dirname "$0")/common.sh"
 source scripts/bare-tree.sh

@@ -7,6 +7,10 @@ work=$PWD/build-wheel
 env=$work/env
 mlir=22.1.0
 
+if ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+  echo "error: the wheel is built on Debian 12, as in a container of debian:12" >&2
+  exit 1
+fi
 if ! command -v micromamba >/dev/null; then
   echo "error: the wheel is built with conda-forge's compilers; install micromamba" >&2
   exit 1

@@ -2,12 +2,15 @@
 
 import re
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 _LINE = re.compile(r"^\s*(\S+) => (?:not found|(.+) \(0x[0-9a-f]+\))$", re.MULTILINE)
 
 
-def list_libraries(file: Path | str) -> dict[str, Path | None]:
+def list_libraries(
+    file: Path | str, environment: Mapping[str, str] | None = None
+) -> dict[str, Path | None]:
     """Where each library that `file` needs, itself or through another, is found.
 
     The keys are names such as `libc.so.6`. A library that is not found has None.
@@ -15,6 +18,7 @@ def list_libraries(file: Path | str) -> dict[str, Path | None]:
     """
     ldd = subprocess.run(
         ["ldd", Path(file).absolute()],
+        env=environment,
         capture_output=True,
         text=True,
         errors="surrogateescape",

@@ -22,7 +22,9 @@ cuda::openBackend(const DeviceOptions &options) {
   auto open = reinterpret_cast<OpenFn>(
       library ? dlsym(library, "seqparOpenCuda") : nullptr);
   if (!open)
-    return failure("the device 'cuda' is not available: ", dlerror());
+    return failure("the device 'cuda' is not available: ", dlerror(),
+                   "; it needs cuBLASLt, cuDNN and NCCL for CUDA 13, which a "
+                   "PyTorch for CUDA 13 brings");
   Result<std::unique_ptr<Backend>> backend = success();
   open(options, backend);
   return backend;

@@ -138,6 +138,20 @@ def test_of_concurrent_ranks_one_compiles(work):
     assert (len(artifacts), work) == (1, ["run_compiler"])
 
 
+def test_compilers_are_told_apart_by_content_alone(tmp_path, monkeypatch):
+    def describe(name, library):
+        tools = tmp_path / name / "bin"
+        for path, text in [("bin/compiler", ""), ("lib/libSeqparTools.so", library)]:
+            (tmp_path / name / path).parent.mkdir(parents=True)
+            (tmp_path / name / path).write_text(text)
+        os.utime(tools / "compiler", (0, name == "later"))
+        monkeypatch.setattr(programs, "TOOLS", tools)
+        monkeypatch.setattr(programs, "COMPILER", tools / "compiler")
+        return programs.describe_toolchain.__wrapped__()
+
+    assert describe("later", "1") == describe("first", "1") != describe("other", "2")
+
+
 def test_long_compilation_shows_its_progress_on_a_terminal(monkeypatch):
     reader, writer = pty.openpty()
     compile_module, shown = programs.run_compiler, []

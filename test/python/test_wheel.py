@@ -1,12 +1,17 @@
 """The tools that the package carries, and the manual's examples of its calls."""
 
+import os
 import sys
 
 import harness
 import pytest
 import seqpar
 from harness import execute
+from seqpar._backend import programs
+from seqpar._tools import make_environment
 from support import SCRIPTS
+
+FOR_CUDA = ["--device=cuda", "--mesh=ulysses=2"]
 
 
 @pytest.mark.parametrize("name", ["compile", "import", "opt", "run"])
@@ -22,6 +27,38 @@ def test_tools_need_no_pytorch():
         "import sys, seqpar._tools, seqpar._command; sys.exit('torch' in sys.modules)"
     )
     assert execute(sys.executable, "-c", script).returncode == 0
+
+
+def test_tools_find_nvidia_packages_in_any_folder_of_python(tmp_path, monkeypatch):
+    files = ["a/nvidia/cu13/bin/ptxas", "b/nvidia/nccl/lib/libnccl.so", "own/bin/ptxas"]
+    for name in files:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    monkeypatch.delitem(sys.modules, "nvidia", raising=False)
+    monkeypatch.setattr(sys, "path", [str(tmp_path / it) for it in "ab"])
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/first")
+    for chosen, expected in [("own", "own"), ("runtime-only", "a/nvidia/cu13")]:
+        monkeypatch.setenv("CUDA_HOME", str(tmp_path / chosen))
+        assert make_environment() == os.environ | {
+            "CUDA_HOME": str(tmp_path / expected),
+            "LD_LIBRARY_PATH": f"/first:{tmp_path}/b/nvidia/nccl/lib",
+        }
+
+
+@pytest.mark.parametrize("has_files", [False, True])
+def test_bad_toolkit_is_an_error_and_no_reason_to_run_in_pytorch(
+    tmp_path, monkeypatch, has_files
+):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "ptxas").symlink_to("/bin/false")
+    if has_files:
+        (tmp_path / "bin" / "fatbinary").symlink_to("/bin/false")
+        (tmp_path / "nvvm" / "libdevice").mkdir(parents=True)
+        (tmp_path / "nvvm" / "libdevice" / "libdevice.10.bc").write_text("")
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    cause = "ptxas" if has_files else "has no bin/fatbinary"
+    with pytest.raises(seqpar.Error, match=f"(?s)^cannot compile the model: .*{cause}"):
+        programs.run_compiler(harness.BLOCK_LOOP.read_text(), FOR_CUDA)
 
 
 def test_example_runs_from_the_package_alone(tmp_path):

@@ -46,6 +46,15 @@ ldd "$package/lib/libSeqparRuntimeCuda.so" | grep -E 'lib(cublasLt|cudart|cudnn|
 [[ $(grep -c '=> /venv/.*/nvidia/' found) == 4 ]]
 python -m seqpar
 python products.py
+
+echo "=== Apart from NVIDIA's packages, and with a toolkit that has no compiler"
+pip install --quiet --no-index --target /apart --upgrade "./$wheel"
+PYTHONPATH=/apart CUDA_HOME=/usr python -m seqpar | tee report
+grep -q "in /apart/seqpar" report
+grep -q "^Compiler for CUDA *works" report
+grep -q "^CUDA back end *loads" report
+
+echo "=== On two ranks"
 export GLOO_SOCKET_IFNAME=lo
 ranks=(torchrun --nproc-per-node 2 --master-addr 127.0.0.1)
 "${ranks[@]}" -m seqpar

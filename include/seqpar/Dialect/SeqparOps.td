@@ -137,8 +137,7 @@ def Seqpar_PlanOp
     ```
 
     The `first` plan begins a forward. It also compares which entry the ranks
-    called, and a rank whose inputs are invalid joins it to say so. If it fails,
-    the next forward still works.
+    called, and a rank whose inputs are invalid joins it to say so.
 
     Rules:
 

@@ -22,12 +22,6 @@ static std::string findToolkit() {
   for (const char *variable : {"CUDA_HOME", "CUDA_PATH"})
     if (const char *folder = std::getenv(variable); folder && *folder)
       return folder;
-  // From seqpar/bin in Python's packages to what the extra "cuda" installs.
-  SmallString<128> packaged(fs::getMainExecutable("", nullptr));
-  llvm::sys::path::append(packaged, "../../../nvidia/cu13");
-  llvm::sys::path::remove_dots(packaged, /*remove_dot_dot=*/true);
-  if (fs::can_execute(packaged + "/bin/ptxas"))
-    return std::string(packaged);
   SmallString<128> assembler;
   if (llvm::ErrorOr<std::string> found = llvm::sys::findProgramByName("ptxas");
       found && !fs::real_path(*found, assembler))
@@ -47,7 +41,7 @@ static LogicalResult assembleKernels(ModuleOp module) {
       return emitError(UnknownLoc::get(module.getContext()))
              << "compiling for 'cuda' needs the CUDA toolkit, but '" << toolkit
              << "' has no " << part
-             << "; set CUDA_HOME, or unset it and pip install 'seqpar[cuda]'";
+             << "; set CUDA_HOME, or pip install 'seqpar[cuda]'";
 
   Builder builder(module.getContext());
   SmallVector<Attribute> targets;

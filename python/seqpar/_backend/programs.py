@@ -1,5 +1,6 @@
 """Compiles a part's module, or finds its artifact in the cache, and loads it."""
 
+import hashlib
 import pickle
 import re
 import signal
@@ -15,32 +16,42 @@ from seqpar._backend.parts import LOCATION, Part
 from seqpar._backend.remarks import NOT_FUSED, Place, Remark
 from seqpar._errors import Error, UnsupportedError
 from seqpar._progress import PROGRESS
-from seqpar._tools import TOOLS
+from seqpar._tools import TOOLS, make_environment
 
 COMPILER = TOOLS / "seqpar-compile"
 # Any other signal came from outside.
 CRASHES = (-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGILL, -signal.SIGTRAP)
+TOOLKIT_ERROR = re.compile(r"needs the CUDA toolkit|`(ptxas|fatbinary)`")
 NOT_RAISED = "this attention is not raised"
 
 
 @cache
 def describe_toolchain() -> str:
     """An artifact is for the CPU that compiled it, and machines may share a cache."""
-    status = COMPILER.stat()
+    digests = []
+    # In the wheel, the compiler is a launcher of that library.
+    for path in [COMPILER, *TOOLS.parent.glob("lib/libSeqparTools.so")]:
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     cpu = re.search(r"(?m)^(flags|Features)\s*:.*", Path("/proc/cpuinfo").read_text())
-    return f"{status.st_size} {status.st_mtime_ns} {cpu and cpu[0]}"
+    return f"{digests} {cpu and cpu[0]}"
 
 
 def run_compiler(text: str, flags: list[str]) -> tuple[bytes, str]:
     """Returns the artifact, and the compiler's messages."""
     result = subprocess.run(
-        [COMPILER, "-", "-o", "-", *flags], input=text.encode(), capture_output=True
+        [COMPILER, "-", "-o", "-", *flags],
+        input=text.encode(),
+        env=make_environment(),
+        capture_output=True,
     )
     messages = result.stderr.decode(errors="replace")
     if result.returncode == 0:
         return result.stdout, messages
-    # What is wrong with a module is wrong on every rank, unlike a full disk.
-    if found := re.search(r"(?m)^(?!seqpar-compile: ).*\berror: .*", messages):
+    # What is wrong with a module is wrong on every rank, unlike a full disk or a
+    # missing toolkit.
+    found = re.search(r"(?m)^(?!seqpar-compile: ).*\berror: .*", messages)
+    if found and not TOOLKIT_ERROR.search(found[0]):
         raise UnsupportedError(f"the compiler refuses it: {found[0]}")
     if result.returncode in CRASHES:
         raise UnsupportedError("the compiler crashed on it")

@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 from seqpar._doctor import probes
 from seqpar._errors import Error
 from seqpar._libraries import list_libraries
-from seqpar._tools import TOOLS
+from seqpar._tools import TOOLS, make_environment
 
 # The tanh has the compiler write a kernel, and that kernel call libdevice.
 MODULE = """
@@ -44,6 +44,7 @@ def run(timeout: float, *command: str | Path, folder: str | None = None) -> str:
     with subprocess.Popen(
         [str(it) for it in command],
         cwd=folder,
+        env=make_environment(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -80,8 +81,6 @@ def check_compiler(device: str, timeout: float) -> str:
 
 
 def check_launcher(timeout: float) -> str:
-    if not (TOOLS / "seqpar-run").exists():
-        raise Error("seqpar was built without it")
     command = [sys.executable, "-c", "from seqpar._tools import *; start_run()"]
     with TemporaryDirectory() as folder:
         module, tensors = Path(folder, "check.mlir"), Path(folder, "in.safetensors")
@@ -96,9 +95,10 @@ def check_cuda_back_end(timeout: float) -> str:
     # The loader's error names only the first library that is missing.
     places = []
     with suppress(OSError):
+        libraries = list_libraries(probes.CUDA_BACK_END, make_environment())
         places = [
             f"{name}: {path or 'not found'}"
-            for name, path in list_libraries(probes.CUDA_BACK_END).items()
+            for name, path in libraries.items()
             if not path or name.partition(".")[0] in CUDA_LIBRARIES
         ]
     try:
