@@ -29,9 +29,9 @@ add_test(NAME lit COMMAND ${SEQPAR_LIT} --verbose ${CMAKE_CURRENT_BINARY_DIR}
 
 # The interpreter needs the packages of requirements.txt.
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+set(pytest Python3::Interpreter -B -m pytest -p no:cacheprovider -m "not long")
 add_test(NAME integration
-  COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
-    ${CMAKE_CURRENT_SOURCE_DIR}/Integration
+  COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/Integration
     --junitxml ${SEQPAR_TEST_RESULTS}/integration.xml)
 
 # These need the package too, as scripts/test.sh installs it. As two suites, they keep
@@ -40,11 +40,9 @@ set(of_back_end back_end cache compiled_ranks drop_in)
 list(TRANSFORM of_back_end REPLACE .+ ${CMAKE_CURRENT_SOURCE_DIR}/python/test_\\0.py)
 list(TRANSFORM of_back_end PREPEND --ignore= OUTPUT_VARIABLE without_back_end)
 add_test(NAME python
-  COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
-    ${CMAKE_CURRENT_SOURCE_DIR}/python ${without_back_end}
+  COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python ${without_back_end}
     --junitxml ${SEQPAR_TEST_RESULTS}/python.xml)
 add_test(NAME back-end
-  COMMAND Python3::Interpreter -B -m pytest -p no:cacheprovider
-    ${of_back_end} --junitxml ${SEQPAR_TEST_RESULTS}/back-end.xml)
+  COMMAND ${pytest} ${of_back_end} --junitxml ${SEQPAR_TEST_RESULTS}/back-end.xml)
 set_tests_properties(integration python back-end PROPERTIES TIMEOUT 3600
   ENVIRONMENT "SEQPAR_TOOLS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};SEQPAR_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}")

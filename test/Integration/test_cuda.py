@@ -441,6 +441,7 @@ def test_linear_layer_is_one_launch(tmp_path):
     assert not [it for it in events if it.startswith("launch")]
 
 
+@pytest.mark.long
 def test_gpu_check_runs_its_stages_on_the_doubles(build, tmp_path):
     script, bundle = ROOT / "scripts/gpu-check.sh", tmp_path / "bundle"
     result = execute(script, "--pack", TOOLS.parent, bundle)

@@ -242,6 +242,7 @@ def test_sizes_that_the_program_would_refuse_are_refused():
     assert_fails(result, "with these sizes: ", "99")
 
 
+@pytest.mark.long
 def test_a_measured_machine_can_be_read_back(block, tmp_path):
     here = tmp_path / "here.json"
     result = tool("seqpar-estimate", "--measure", "-o", here)

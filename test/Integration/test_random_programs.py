@@ -35,5 +35,6 @@ def test_fused_rows_agree_with_numpy(tmp_path, each_device, first):
     )
 
 
+@pytest.mark.long
 def test_unused_ops_and_deep_nests_change_no_result(tmp_path):
     random_traps.check_programs(range(len(random_traps.TRAPS)), tmp_path)

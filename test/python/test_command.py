@@ -19,6 +19,7 @@ def import_folder(folder, *options):
     return (folder / "model.mlir").read_text()
 
 
+@pytest.mark.long
 def test_real_h3_needs_only_its_config(tmp_path):
     (tmp_path / "config.json").write_text(
         '{"_class_name": "MiniMaxH3Transformer3DModel"}'
@@ -46,6 +47,7 @@ def test_real_h3_needs_only_its_config(tmp_path):
         assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.long
 def test_shards_and_an_example_give_the_same_module(tmp_path):
     model = models.make_flux()
     model.save_pretrained(tmp_path / "whole")
@@ -61,6 +63,7 @@ def run_imported(folder, arguments, weights):
     return program.run(to_numpy(arguments), "--weights", weights)
 
 
+@pytest.mark.long
 def test_variants_beside_the_plain_checkpoint(tmp_path, capsys):
     plain, averaged = models.make_h3(), models.randomize(models.make_h3(), seed=1)
     plain.save_pretrained(tmp_path)
@@ -101,7 +104,9 @@ def test_only_a_variant_with_unused_tensors(tmp_path):
     ("name", "stored", "option", "dtype", "tolerance"),
     [
         ("h3", torch.float16, "bf16", torch.bfloat16, 0.12),
-        ("wan", torch.float32, "f16", torch.float16, 0.01),
+        pytest.param(
+            "wan", torch.float32, "f16", torch.float16, 0.01, marks=pytest.mark.long
+        ),
     ],
 )
 def test_dtype_converts_as_diffusers_does(

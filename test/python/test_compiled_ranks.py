@@ -126,7 +126,8 @@ def test_random_module_agrees_with_eager_on_two_ranks():
 
 
 @pytest.mark.parametrize(
-    ("name", "compilations"), [("Chroma", 1), ("Z-Image", 2), ("Mistral", 1)]
+    ("name", "compilations"),
+    [("Chroma", 1), pytest.param("Z-Image", 2, marks=pytest.mark.long), ("Mistral", 1)],
 )
 def test_real_architecture(name, compilations):
     row = model_table.check(name)

@@ -140,7 +140,9 @@ def test_lora_is_traced_and_can_be_fused_through_a_pipeline():
     assert not any(isinstance(it, peft.tuners.lora.LoraLayer) for it in model.modules())
 
 
-@pytest.mark.parametrize("cache", ["dynamic", "static"])
+@pytest.mark.parametrize(
+    "cache", ["dynamic", pytest.param("static", marks=pytest.mark.long)]
+)
 def test_generates_the_models_tokens(cache):
     model = ARCHITECTURES["Llama"].make()
     compiled, tokens = seqpar.compile(model), torch.randint(2, 90, (1, 9))

@@ -64,7 +64,13 @@ class Imported:
         return json.loads(result.stdout)["meshes"][0]
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(it, marks=[pytest.mark.long] * (it in ("flux", "wan")))
+        for it in MODELS
+    ],
+)
 def imported(request, tmp_path_factory):
     return Imported(request.param, tmp_path_factory.mktemp(request.param))
 

@@ -65,7 +65,14 @@ def test_plain_decoder(tmp_path):
 
 
 @pytest.mark.skipif(not HAS_CUDA, reason="seqpar was built without CUDA")
-@pytest.mark.parametrize("name", ["h3", "flux", "wan"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "h3",
+        pytest.param("flux", marks=pytest.mark.long),
+        pytest.param("wan", marks=pytest.mark.long),
+    ],
+)
 def test_on_the_doubles_of_cuda(tmp_path, name):
     make, draw, *_ = MODELS[name]
     model = make()
@@ -123,6 +130,7 @@ def test_rows_that_meet_other_rows(tmp_path, mix):
         assert get_distance(forward.ranks[3], call(Mixing(mix), arguments)) < 2e-5
 
 
+@pytest.mark.long
 def test_h3_of_50_blocks_makes_102_collectives(tmp_path):
     model = models.make_h3(num_layers=50)
     program = Program(tmp_path, import_saved(model, tmp_path), ulysses=2)

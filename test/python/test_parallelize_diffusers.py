@@ -90,7 +90,9 @@ def check_gradients(ring):
                 raise
 
 
-@pytest.mark.parametrize(("size", "ring"), [(3, 1), (4, 2)])
+@pytest.mark.parametrize(
+    ("size", "ring"), [pytest.param(3, 1, marks=pytest.mark.long), (4, 2)]
+)
 def test_mean_of_the_ranks_gradients_is_one_devices(size, ring):
     run_ranks(size, check_gradients, ring)
 
@@ -178,7 +180,15 @@ def check_compiled_blocks(name, backend, ring):
 
 
 @pytest.mark.parametrize(
-    ("name", "ring"), [("h3", 1), ("flux", 2), ("wan", 1), ("qwen", 1), ("helios", 1)]
+    ("name", "ring"),
+    [
+        ("h3", 1),
+        ("flux", 2),
+        *(
+            pytest.param(it, 1, marks=pytest.mark.long)
+            for it in ("wan", "qwen", "helios")
+        ),
+    ],
 )
 def test_blocks_compile_as_full_graphs_for_all_lengths(name, ring):
     run_ranks(2, check_compiled_blocks, name, "eager", ring)

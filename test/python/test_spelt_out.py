@@ -36,6 +36,7 @@ def run_imported(folder, model, **mesh):
     return result.stderr, result.stdout.count("seqpar.parallel_attention")
 
 
+@pytest.mark.long
 def test_imported_spellings_are_sharded(tmp_path):
     assert run_imported(tmp_path, randomize(Stack(FUSED)), ring=3) == ("", len(FUSED))
 

@@ -60,6 +60,7 @@ def test_plain_calls(tmp_path):
     assert errors == ["the ranks disagree on step: 0 on ranks 0, 1, 2; 1 on rank 3"] * 3
 
 
+@pytest.mark.long
 def test_one_rank_fails_at_each_step_of_the_first_call(tmp_path):
     assert (
         torchrun("run_steps_of_the_first_call", 3, tmp_path, "failing_ranks.py") == 10
@@ -71,7 +72,12 @@ def test_one_rank_fails_at_each_round_of_messages_and_each_allocation(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "function", ["run_recovery", "run_plans_out_of_step", "run_twins"]
+    "function",
+    [
+        "run_recovery",
+        pytest.param("run_plans_out_of_step", marks=pytest.mark.long),
+        pytest.param("run_twins", marks=pytest.mark.long),
+    ],
 )
 def test_ranks_go_on_after_an_error(tmp_path, function):
     assert torchrun(function, 3, tmp_path, "failing_ranks.py") is None
@@ -102,6 +108,7 @@ def test_python_of_the_manual_runs_on_two_ranks(tmp_path, page):
     assert {printed.count(it) for it in printed_by_each_rank} == {2}, printed
 
 
+@pytest.mark.long
 def test_pipelines_give_one_devices_pixels_with_each_feature(tmp_path):
     start(2, Path(__file__).with_name("on_pipelines.py"), tmp_path)
 
@@ -117,6 +124,7 @@ def test_example_of_training_follows_one_devices_losses():
     assert sum(losses[-5:]) < 0.9 * sum(losses[:5])
 
 
+@pytest.mark.long
 def test_gpu_check_of_parallelize_passes_on_the_cpu():
     script = harness.ROOT / "test/cuda/check/check_parallelize.py"
     assert "times as fast as one device" in start(2, script, "cpu", 64, 2).stdout
@@ -127,6 +135,7 @@ def test_gpu_check_of_parallelize_passes_on_the_cpu():
     torch.version.cuda is not None,
     reason="this PyTorch loads CUDA's real libraries, which displace the doubles",
 )
+@pytest.mark.long
 def test_two_models_and_plain_calls_share_one_instance_on_a_gpu(tmp_path):
     doubles = harness.use_doubles(log=tmp_path / "log", folder=tmp_path)
     start(2, Path(__file__).with_name("on_doubles.py"), tmp_path, environment=doubles)

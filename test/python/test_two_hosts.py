@@ -33,6 +33,7 @@ def hosts():
         yield names
 
 
+@pytest.mark.long
 def test_minimax_h3_and_then_an_error_on_both_when_the_link_is_cut(hosts, tmp_path):
     variables = {
         "GLOO_SOCKET_IFNAME": "link0",

@@ -137,7 +137,8 @@ def Seqpar_PlanOp
     ```
 
     The `first` plan begins a forward. It also compares which entry the ranks
-    called, and a rank whose inputs are invalid joins it to say so.
+    called. A rank whose inputs are invalid joins it all the same, and so tells
+    the others.
 
     Rules:
 
