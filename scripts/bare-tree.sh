@@ -24,6 +24,7 @@ run_in_tree() {
     mount --bind "$0" "$0"
     mount -t proc proc "$0/proc"
     mount --rbind /sys "$0/sys"
+    mount -t devpts devpts "$0/dev/pts"
     mount -t tmpfs tmpfs "$0/dev/shm"
     exec chroot "$0" env -i HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
   ' "$1" "${settings[@]}" "${@:2}"
