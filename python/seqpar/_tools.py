@@ -1,19 +1,26 @@
 """The commands that stand for the native tools inside this package."""
 
 import os
+import signal
 import sys
-from importlib.util import find_spec
+from contextlib import suppress
 from pathlib import Path
 
 from seqpar._libraries import list_libraries
 
 TOOLS = Path(__file__).parent / "bin"
+TOOLKIT_FILES = ("bin/ptxas", "bin/fatbinary", "nvvm/libdevice/libdevice.10.bc")
 
 
-def find_in_nvidia_packages(*patterns: str) -> list[Path]:
-    spec = find_spec("nvidia")
-    folders = (spec and spec.submodule_search_locations) or []
-    return [found for it in patterns for top in folders for found in Path(top).glob(it)]
+def find_nvidia_folders(*names: str) -> list[str]:
+    folders = (
+        os.path.abspath(Path(top, "nvidia", it)) for top in sys.path for it in names
+    )
+    return list(filter(os.path.isdir, folders))
+
+
+def can_compile(toolkit: str) -> bool:
+    return all(os.path.exists(f"{toolkit}/{it}") for it in TOOLKIT_FILES)
 
 
 def make_environment() -> dict[str, str]:
@@ -25,17 +32,19 @@ def make_environment() -> dict[str, str]:
     variables = dict(os.environ)
     # Images that only run programs often name a toolkit that has no compiler.
     chosen = variables.get("CUDA_HOME") or variables.get("CUDA_PATH")
-    if not (chosen and os.path.exists(f"{chosen}/bin/ptxas")) and (
-        assemblers := find_in_nvidia_packages("cu13/bin/ptxas")
-    ):
-        variables["CUDA_HOME"] = str(assemblers[0].parents[1])
-    if libraries := find_in_nvidia_packages("cu13/lib", "cudnn/lib", "nccl/lib"):
+    packaged = next(filter(can_compile, find_nvidia_folders("cu13")), None)
+    if packaged and not (chosen and can_compile(chosen)):
+        variables["CUDA_HOME"] = packaged
+    if libraries := find_nvidia_folders("cu13/lib", "cudnn/lib", "nccl/lib"):
         folders = [variables.get("LD_LIBRARY_PATH"), *libraries]
-        variables["LD_LIBRARY_PATH"] = os.pathsep.join(str(it) for it in folders if it)
+        variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
     return variables
 
 
 def start(name: str) -> None:
+    # Python ignores these, and a tool would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
     os.execve(TOOLS / name, [name, *sys.argv[1:]], make_environment())
 
 
@@ -55,9 +64,11 @@ def start_run() -> None:
     runner = TOOLS / "seqpar-run"
     if not runner.exists():
         sys.exit("seqpar-run: error: seqpar was built on a machine without Open MPI")
-    if any(
-        name.startswith("libmpi") and not path
-        for name, path in list_libraries(runner).items()
-    ):
-        sys.exit("seqpar-run: error: Open MPI is missing; pip install 'seqpar[mpi]'")
+    # Without ldd, the loader's own error has to do.
+    with suppress(OSError):
+        libraries = list_libraries(runner).items()
+        if any(name.startswith("libmpi") and not path for name, path in libraries):
+            sys.exit(
+                "seqpar-run: error: Open MPI is missing; pip install 'seqpar[mpi]'"
+            )
     start("seqpar-run")

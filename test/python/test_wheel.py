@@ -1,6 +1,7 @@
 """The tools that the package carries, and the manual's examples of its calls."""
 
 import os
+import subprocess
 import sys
 
 import harness
@@ -8,7 +9,7 @@ import pytest
 import seqpar
 from harness import execute
 from seqpar._backend import programs
-from seqpar._tools import make_environment
+from seqpar._tools import TOOLKIT_FILES, make_environment
 from support import SCRIPTS
 
 FOR_CUDA = ["--device=cuda", "--mesh=ulysses=2"]
@@ -22,6 +23,24 @@ def test_version_and_help(name):
     assert "example:" in execute(SCRIPTS / f"seqpar-{name}", "--help").stdout.lower()
 
 
+def test_closed_pipe_ends_a_tool_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed:
+        result = subprocess.run(
+            [SCRIPTS / "seqpar-opt", harness.BLOCK_LOOP],
+            stdout=closed,
+            stderr=subprocess.PIPE,
+        )
+    assert result.returncode != 0
+    assert result.stderr == b""
+
+
+def test_runner_starts_without_ldd():
+    result = execute(SCRIPTS / "seqpar-run", "--version", env={"PATH": "/none"})
+    assert result.stdout.startswith("seqpar 0"), result.stderr
+
+
 def test_tools_need_no_pytorch():
     script = (
         "import sys, seqpar._tools, seqpar._command; sys.exit('torch' in sys.modules)"
@@ -30,14 +49,13 @@ def test_tools_need_no_pytorch():
 
 
 def test_tools_find_nvidia_packages_in_any_folder_of_python(tmp_path, monkeypatch):
-    files = ["a/nvidia/cu13/bin/ptxas", "b/nvidia/nccl/lib/libnccl.so", "own/bin/ptxas"]
-    for name in files:
-        (tmp_path / name).parent.mkdir(parents=True)
+    files = [f"{top}/{it}" for top in ("a/nvidia/cu13", "own") for it in TOOLKIT_FILES]
+    for name in [*files, "partial/bin/ptxas", "b/nvidia/nccl/lib/a.so", "a/nvidia.py"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    monkeypatch.delitem(sys.modules, "nvidia", raising=False)
     monkeypatch.setattr(sys, "path", [str(tmp_path / it) for it in "ab"])
     monkeypatch.setenv("LD_LIBRARY_PATH", "/first")
-    for chosen, expected in [("own", "own"), ("runtime-only", "a/nvidia/cu13")]:
+    for chosen, expected in [("own", "own"), ("partial", "a/nvidia/cu13")]:
         monkeypatch.setenv("CUDA_HOME", str(tmp_path / chosen))
         assert make_environment() == os.environ | {
             "CUDA_HOME": str(tmp_path / expected),
@@ -56,6 +74,7 @@ def test_bad_toolkit_is_an_error_and_no_reason_to_run_in_pytorch(
         (tmp_path / "nvvm" / "libdevice").mkdir(parents=True)
         (tmp_path / "nvvm" / "libdevice" / "libdevice.10.bc").write_text("")
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    monkeypatch.setattr(sys, "path", [])
     cause = "ptxas" if has_files else "has no bin/fatbinary"
     with pytest.raises(seqpar.Error, match=f"(?s)^cannot compile the model: .*{cause}"):
         programs.run_compiler(harness.BLOCK_LOOP.read_text(), FOR_CUDA)

@@ -41,7 +41,7 @@ static LogicalResult assembleKernels(ModuleOp module) {
       return emitError(UnknownLoc::get(module.getContext()))
              << "compiling for 'cuda' needs the CUDA toolkit, but '" << toolkit
              << "' has no " << part
-             << "; set CUDA_HOME, or pip install 'seqpar[cuda]'";
+             << "; set CUDA_HOME, or unset it and pip install 'seqpar[cuda]'";
 
   Builder builder(module.getContext());
   SmallVector<Attribute> targets;
