@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs every test. Arguments go to CMake.
+# Installs what is missing, builds, and runs all tests but those of test-long.sh.
+# Arguments go to CMake.
 
 source "$(dirname "$0")/common.sh"
 build_tests "$@"
