@@ -230,6 +230,19 @@ func.func @classifier(%q: !t, %k: !t, %v: !t) -> !t {
   return %y : !t
 }
 
+// CHECK-LABEL: @sinusoidal_embedding_between_layers
+func.func @sinusoidal_embedding_between_layers(%q: !t, %k: !t, %v: !t) -> !t {
+  %zeros = arith.constant dense<0.0> : !t
+  %steps = linalg.matmul ins(%q, %k : !t, !t) outs(%zeros : !t) -> !t
+  %frequencies = math.exp %k : !t
+  %angles = arith.mulf %steps, %frequencies : !t
+  %sines = math.sin %angles : !t
+  %cosines = math.cos %angles : !t
+  %hidden = linalg.matmul ins(%sines, %cosines : !t, !t) outs(%zeros : !t) -> !t
+  %y = call @multiply(%hidden, %v) : (!t, !t) -> !t
+  return %y : !t
+}
+
 // CHECK-LABEL: @silu_between_two_layers
 func.func @silu_between_two_layers(%q: !t, %k: !t, %v: !t) -> !t {
   %zeros = arith.constant dense<0.0> : !t

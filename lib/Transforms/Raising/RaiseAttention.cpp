@@ -94,9 +94,11 @@ static bool givesExponential(Operation *op) {
 
 /// Whether `op` is a softmax, or could be the sum of one.
 static bool isSoftmax(Operation *op) {
+  // The frequencies of a sinusoidal embedding are exponentials too.
   auto onlyMasks = [](Operation *it) {
     return !isReduction(it) &&
-           !holds<arith::AddFOp, arith::DivFOp, arith::SubFOp>(it);
+           !holds<arith::AddFOp, arith::DivFOp, arith::SubFOp, math::CosOp,
+                  math::SinOp>(it);
   };
   return isa<linalg::SoftmaxOp>(op) ||
          (isReduction(op) && holds<arith::AddFOp>(op) &&
