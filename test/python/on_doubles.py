@@ -15,12 +15,12 @@ import pytest
 import seqpar
 import torch
 import torch.distributed as dist
+from harness import TOOLS
 from host_kernels import build_host_kernels
 from seqpar import _attention
 from seqpar._backend import binding, programs, session
 from seqpar._device import CPU, Device
 from seqpar._dtypes import DTYPES
-from seqpar._tools import TOOLS
 from torch.nn.functional import scaled_dot_product_attention
 
 cuda = c.CDLL("libcudart.so.13")
@@ -88,7 +88,7 @@ def compile_with_host_kernels(text, flags):
     library = folder / f"kernels{rank}.{len(libraries)}.so"
     module = library.with_suffix(".mlir")
     module.write_text(text)
-    build_host_kernels(tools, module, library, [flags[0].removeprefix("--")])
+    build_host_kernels(TOOLS, module, library, [flags[0].removeprefix("--")])
     libraries.append(str(library))
     os.environ["SEQPAR_DOUBLES_KERNELS"] = ":".join(libraries)
     return find_artifact(text, flags)
@@ -196,7 +196,6 @@ def main():
 
 dist.init_process_group("gloo")
 folder, rank, libraries = Path(sys.argv[1]), dist.get_rank(), []
-tools = Path(os.environ.get("SEQPAR_TOOLS", TOOLS))
 assert cuda.cudaSetDevice(rank) == 0
 stream, gpu = create_stream(), Double(torch.device("cuda", rank))
 for module in (_attention, session):
