@@ -28,6 +28,7 @@ test_version() {
   local install=("$venv/bin/pip" install "${quietly[@]}" --root-user-action=ignore)
   build/venv/bin/python -m venv "$venv" &&
     "${install[@]}" "torch==$1.*" -r <(grep -v '^torch==' test/requirements.txt) &&
+    "${install[@]}" --no-deps -r test/cuda/requirements.txt &&
     "${install[@]}" --no-deps --force-reinstall $folder/wheel/*.whl &&
     "$venv/bin/python" -B -m pytest -p no:cacheprovider test/python
 }
