@@ -76,3 +76,27 @@ func.func @sum_after_a_loop_gets_no_remark(%x: !rows, %weight: tensor<2x8x8xf32>
   %out = linalg.batch_matmul ins(%centred, %weight : !rows, tensor<2x8x8xf32>) outs(%zeros : !rows) -> !rows
   return %out : !rows
 }
+
+// A cosine that only gives a mask does not hide the softmax.
+// CHECK-LABEL: func @mask_from_a_cosine
+// CHECK: seqpar.attention
+!square = tensor<5x5xf32>
+func.func @mask_from_a_cosine(%q: !square, %k: !square, %v: !square, %angles: !square) -> !square {
+  %zero = arith.constant 0.0 : f32
+  %zeros = arith.constant dense<0.0> : !square
+  %start = arith.constant dense<0.0> : tensor<5xf32>
+  %s = linalg.matmul ins(%q, %k : !square, !square) outs(%zeros : !square) -> !square
+  %e = math.exp %s : !square
+  %p = linalg.map ins(%e, %angles : !square, !square) outs(%zeros : !square)
+    (%weight: f32, %angle: f32, %unused: f32) {
+      %cosine = math.cos %angle : f32
+      %visible = arith.cmpf ogt, %cosine, %zero : f32
+      %kept = arith.select %visible, %weight, %zero : f32
+      linalg.yield %kept : f32
+    }
+  %sum = linalg.reduce { arith.addf } ins(%p : !square) outs(%start : tensor<5xf32>) dimensions = [1]
+  %sums = linalg.broadcast ins(%sum : tensor<5xf32>) outs(%zeros : !square) dimensions = [1]
+  %w = arith.divf %p, %sums : !square
+  %y = linalg.matmul ins(%w, %v : !square, !square) outs(%zeros : !square) -> !square
+  return %y : !square
+}

@@ -92,13 +92,13 @@ static bool givesExponential(Operation *op) {
          op->walk(find).wasInterrupted();
 }
 
-/// Whether `op` is a softmax, or could be the sum of one.
+/// Whether `op` is a softmax, or could be the sum of one. No `Barrier` may lie
+/// between that sum and its exponential.
+template <typename... Barrier>
 static bool isSoftmax(Operation *op) {
-  // The frequencies of a sinusoidal embedding are exponentials too.
   auto onlyMasks = [](Operation *it) {
     return !isReduction(it) &&
-           !holds<arith::AddFOp, arith::DivFOp, arith::SubFOp, math::CosOp,
-                  math::SinOp>(it);
+           !holds<arith::AddFOp, arith::DivFOp, arith::SubFOp, Barrier...>(it);
   };
   return isa<linalg::SoftmaxOp>(op) ||
          (isReduction(op) && holds<arith::AddFOp>(op) &&
@@ -170,9 +170,10 @@ void Raiser::tryAsLast(Operation *op) {
 
 void Raiser::explain() {
   function.walk([&](Operation *op) {
-    if (Operation *product = isSoftmax(op) && !replaced.contains(op)
-                                 ? findFirstProduct(op)
-                                 : nullptr)
+    // The frequencies of a sinusoidal embedding are exponentials too.
+    if (!isSoftmax<math::CosOp, math::SinOp>(op) || replaced.contains(op))
+      return;
+    if (Operation *product = findFirstProduct(op))
       refusals.try_emplace(
           product, Refusal{{},
                            "what lies between its products is more than a "
