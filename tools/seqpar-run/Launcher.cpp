@@ -87,6 +87,10 @@ static void configureOpenMpi(const std::string &scratch,
   setDefault("orte_tmpdir_base", scratch.c_str());
   // Ranks that are killed leave their segments behind.
   setDefault("btl_vader_backing_directory", sharedMemory.c_str());
+  // Version 5 would share the job's data at a fixed address, and picks one that
+  // cannot be mapped if the vDSO lies next to the stack. It does so with RHEL
+  // 8's loader on a recent kernel.
+  setenv("PMIX_MCA_gds", "hash", /*overwrite=*/0);
 }
 
 /// A launcher starts only ranks of its own MPI, and the one that is loaded need
