@@ -2,6 +2,7 @@
 # Tries the wheel of dist/ in a bare tree of a Debian release, which has only Python
 # and pip: test-wheel.sh [RELEASE]. With PyTorch, the tree takes about 7 GB. The default
 # has Python 3.13; bookworm has 3.11, which loads the wheel's other extension module.
+# `manylinux` in place of a release has the libraries of RHEL 8, and needs micromamba.
 
 source "$(dirname "$0")/common.sh"
 source scripts/bare-tree.sh
@@ -15,7 +16,11 @@ if ((${#wheels[@]} != 1)) || [[ ! -e ${wheels[0]} ]]; then
 fi
 
 if [[ ! -e $tree/ready ]]; then
-  make_bare_tree "$tree" "$release" --include=python3-venv
+  if [[ $release == manylinux ]]; then
+    make_manylinux_tree "$tree"
+  else
+    make_bare_tree "$tree" "$release" --include=python3-venv
+  fi
   as_root touch "$tree/ready"
 fi
 as_root rm -rf "$tree/check"
