@@ -27,6 +27,7 @@ make_manylinux_tree() {
     echo "error: this tree is made of conda-forge's packages; install micromamba" >&2
     exit 1
   fi
+  install_packages ca-certificates
   as_root rm -rf --one-file-system "$1"
   "${create[@]}" --prefix "$1/old" --no-deps sysroot_linux-64=2.28 libgcc-ng=8.5 libstdcxx-ng=8.5
   "${create[@]}" --prefix "$1/new" --relocate-prefix /new python=3.12 bash coreutils grep
@@ -35,6 +36,7 @@ make_manylinux_tree() {
   # Python would lend these later ones to all that it loads.
   rm -f "$1"/new/lib/lib{gcc_s,gomp,stdc++}.so*
   ln -s new/bin "$1/bin"
+  ln -s bash "$1/bin/sh"
   ln -s ../../bin/{bash,env} "$1/usr/bin"
   mkdir -p "$1"/{dev/pts,dev/shm,proc,root,sys,tmp}
   echo root:x:0:0::/root:/bin/bash >"$1/etc/passwd"

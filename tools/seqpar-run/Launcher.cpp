@@ -88,8 +88,8 @@ static void configureOpenMpi(const std::string &scratch,
   // Ranks that are killed leave their segments behind.
   setDefault("btl_vader_backing_directory", sharedMemory.c_str());
   // Version 5 would share the job's data at a fixed address, and picks one that
-  // cannot be mapped if the vDSO lies next to the stack. It does so with RHEL
-  // 8's loader on a recent kernel.
+  // cannot be mapped if the vDSO lies next to the stack. A recent kernel puts
+  // the vDSO there when the loader is RHEL 8's.
   setenv("PMIX_MCA_gds", "hash", /*overwrite=*/0);
 }
 
