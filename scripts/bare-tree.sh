@@ -22,15 +22,16 @@ make_bare_tree() {
 # The oldest system that a manylinux_2_28 wheel must run on: conda-forge's copy of RHEL 8's
 # C library, the C++ library of its GCC, Python and a shell.
 make_manylinux_tree() {
-  local create=(micromamba create --quiet --yes --always-copy --override-channels --channel conda-forge)
   if ! command -v micromamba >/dev/null; then
     echo "error: this tree is made of conda-forge's packages; install micromamba" >&2
     exit 1
   fi
   install_packages ca-certificates
   as_root rm -rf --one-file-system "$1"
-  "${create[@]}" --prefix "$1/old" --no-deps sysroot_linux-64=2.28 libgcc-ng=8.5 libstdcxx-ng=8.5
-  "${create[@]}" --prefix "$1/new" --relocate-prefix /new python=3.12 bash coreutils grep
+  create_conda_environment "$1/old" --always-copy --no-deps \
+    sysroot_linux-64=2.28 libgcc-ng=8.5 libstdcxx-ng=8.5
+  create_conda_environment "$1/new" --always-copy --relocate-prefix /new \
+    python=3.12 bash coreutils grep
   mv "$1"/old/*-conda-linux-gnu/sysroot/* "$1"
   cp "$1"/old/lib/{libgcc_s.so.1,libstdc++.so.6} "$1/new/lib/libz.so.1" "$1/lib64"
   # Python would lend these later ones to all that it loads.

@@ -8,6 +8,11 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# create_conda_environment FOLDER ARGUMENTS...
+create_conda_environment() {
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
 update_package_lists() {
   # One unreachable repository need not be one that our packages come from.
   as_root apt-get update -qq || true
@@ -109,8 +114,7 @@ install_python_packages() {
   elif command -v micromamba >/dev/null; then
     # PyPI's PyTorch brings several GB of CUDA's libraries.
     rm -rf build/venv
-    micromamba create --quiet --yes --prefix "$PWD/build/venv" --override-channels \
-      --channel conda-forge python=3.11 pip pytorch-cpu=2.13
+    create_conda_environment "$PWD/build/venv" python=3.11 pip pytorch-cpu=2.13
   else
     /usr/bin/python3 -m venv build/venv
   fi

@@ -16,12 +16,6 @@ if ! command -v micromamba >/dev/null; then
   exit 1
 fi
 
-# create FOLDER ARGUMENTS...
-create() {
-  micromamba create --quiet --yes --prefix "$work/$1" --override-channels \
-    --channel conda-forge "${@:2}"
-}
-
 install_environments() {
   local wanted address package
   wanted=$(cat scripts/wheel.sh wheel/environment.yml wheel/requirements.txt \
@@ -29,10 +23,10 @@ install_environments() {
   [[ -e $work/installed && $(<"$work/installed") == "$wanted" ]] && return
   echo "Installing the compilers and libraries into $work"
   rm -rf "$work"/{installed,env,abi3,backend,highway,oldest,llvm-libstdcxx}
-  create env --file wheel/environment.yml "llvmdev=$mlir" "lld=$mlir"
-  create abi3 python=3.12 pip
-  create oldest --no-deps libgcc-ng=8.5 libstdcxx-ng=8.5
-  create llvm-libstdcxx --no-deps libstdcxx-devel_linux-64=14
+  create_conda_environment "$env" --file wheel/environment.yml "llvmdev=$mlir" "lld=$mlir"
+  create_conda_environment "$work/abi3" python=3.12 pip
+  create_conda_environment "$work/oldest" --no-deps libgcc-ng=8.5 libstdcxx-ng=8.5
+  create_conda_environment "$work/llvm-libstdcxx" --no-deps libstdcxx-devel_linux-64=14
 
   # We link the archives of MLIR, so its shared libraries are not installed, and CMake
   # must not look for them.
